@@ -1,0 +1,1 @@
+"""Structures, file readers, units, properties and levels of theory."""

@@ -1,0 +1,1 @@
+"""The schema, its migrations and the store: the only place with SQL."""

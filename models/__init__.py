@@ -1,0 +1,1 @@
+"""Features, learners, uncertainty, selection and stopping: arrays in, arrays out."""

@@ -1,0 +1,132 @@
+"""What the controller tells the models, and what they answer. Energies are in kcal/mol throughout."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ccladder.chem.geometry import Geometry
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Strategy = Literal["default", "paper", "random"]
+
+
+@dataclass(frozen=True)
+class StateView:
+    """One term of the property's signed sum. Whatever is not known is None."""
+
+    sign: int
+    charge: int | None
+    multiplicity: int | None
+    geometry: Geometry | None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What may be known of a candidate before any level is computed."""
+
+    smiles: str | None
+    #: The starting state first: the neutral, or the low spin. A vertical property repeats one geometry.
+    states: tuple[StateView, ...]
+    oxidation_state: int | None = None
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One row per candidate."""
+
+    features: pd.DataFrame
+    #: One column per cheap level, named after it. There may be none, and a blank is NaN.
+    cheap: pd.DataFrame
+    #: False where the reference is known not to fit. Such rows are predicted, but lie outside the claim.
+    reachable: Mask
+
+
+@dataclass(frozen=True)
+class Request:
+    """A row of the ledger at the reference level."""
+
+    row: int
+    #: "seed": a random draw before there is a model. "audit": a random draw that tests the model.
+    why: str
+    state: Literal["open", "done", "failed"]
+    value: float | None = None
+    #: The forecast at the moment of the request.
+    predicted: float | None = None
+    spread: float | None = None
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The candidates wanted: those within a window, or the `count` lowest or highest."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    count: int | None = None
+    highest: bool = False
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When to stop. Every part that is set must hold; with none set, the goal is never met."""
+
+    target: float | None = None  # the pool's mean absolute error
+    tolerance: float | None = None  # the largest half-width of any 90% interval
+    find: Hits | None = None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The model's view of every row."""
+
+    mean: Floats
+    lower: Floats  # 90% interval
+    upper: Floats
+    spread: Floats  # the expected absolute error
+    distance: Floats  # to the labelled candidates, in the latent space
+    outside: Mask  # beyond the model's domain
+
+
+@dataclass(frozen=True)
+class Pick:
+    row: int
+    why: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The pool's mean absolute error, with reference values counting as zero. None: not known yet."""
+
+    covers: int
+    estimate: float | None = None
+    upper_bound: float | None = None
+    #: The estimate for the predicted rows alone.
+    rest: float | None = None
+
+
+@dataclass(frozen=True)
+class Screening:
+    probability: Floats
+    hit: Mask
+    expected_missed: float
+    expected_false: float
+
+
+@dataclass(frozen=True)
+class Advice:
+    #: What to request next, best first. Empty only when no reachable row is left.
+    picks: tuple[Pick, ...]
+    #: Ask again once this many more requests have ended. `picks` has enough to keep every slot busy till then.
+    batch: int
+    claim: Claim
+    met: bool
+    forecast: Forecast | None = None
+    screening: Screening | None = None
+    #: Rows whose reference value is so far from the model's that it is in doubt.
+    suspects: tuple[int, ...] = field(default=())
+    #: A rough count of further labels before the goal is met, for the estimate of the time left.
+    labels_left: int | None = None

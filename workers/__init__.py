@@ -1,0 +1,1 @@
+"""What runs on a compute node: one request in, one result out."""

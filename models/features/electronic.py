@@ -1,0 +1,109 @@
+"""What GFN2-xTB says of the two states: orbitals, and where and how widely the electrons move.
+
+A density functional's error follows these closely: it favours a hole that is spread over many atoms.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ccladder.chem.xtb import XtbError, single_point
+from ccladder.models.features.graph import Graph, Values, difference, numbered
+from ccladder.models.features.histograms import angular, by_pair, radial_about, smear
+from ccladder.models.records import Floats, StateView
+
+_KCAL = 627.509474  # per Eh
+_LARGEST = 150  # atoms; a single point then takes seconds
+_BOND_ORDERS = np.linspace(0.25, 3, 12)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    energy: float  # kcal/mol
+    charges: Floats
+    bond_orders: Floats
+    summary: Values
+
+
+def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> dict[str, Values]:
+    """Blocks of features, for the states on their graphs. There are none where xTB has no answer."""
+    if len(first.symbols) > _LARGEST:
+        return {}
+    try:
+        before = _solve(first, start)
+        if start is end:
+            return {"level": {"gfn2": before.energy}, "orbitals": before.summary}
+        after = _solve(last, end)
+        # Comparing the states on one geometry needs no match between the atoms of two.
+        reverted = before if last is first else _solve(last, start)
+        vertical = after if last is first else _solve(first, end)
+    except XtbError:
+        return {}
+    moved = after.charges - reverted.charges
+    share = np.abs(moved) / max(np.abs(moved).sum(), 1e-9)
+    focus = share**2 / max((share**2).sum(), 1e-9)
+    orders = difference(_bond_orders(last, after), _bond_orders(first, before))
+    return {
+        "level": {"gfn2": after.energy - before.energy},
+        "orbitals": _prefixed("start", before.summary)
+        | _prefixed("end", after.summary)
+        | _prefixed("rev", reverted.summary),
+        "transfer": _transfer(last, reverted, after) | {"relaxation": reverted.energy - before.energy},
+        "vtransfer": _transfer(first, before, vertical) | {"relaxation": vertical.energy - after.energy},
+        "site": radial_about(last, focus),
+        "siteang": angular(last, focus),
+        "orders-change": orders,
+        "orders-vert": difference(_bond_orders(last, after), _bond_orders(last, reverted)),
+    }
+
+
+def _solve(graph: Graph, state: StateView) -> _Solution:
+    if graph.geometry is None or state.charge is None or state.multiplicity is None:
+        raise XtbError("GFN2-xTB needs a geometry, a charge and a spin")
+    result = single_point(graph.geometry, state.charge, state.multiplicity)
+    charges, levels = result.get("charges"), result.get("orbital-energies") * _KCAL
+    highest = int(np.ceil(result.get("orbital-occupations").sum() / 2 - 1e-3)) - 1
+    frontier = levels[np.clip(highest + np.arange(-3, 3), 0, len(levels) - 1)]
+    # Gaps to virtual orbitals of a minimal basis can be huge, and small gaps matter most.
+    summary = numbered("gap", np.log(5 + np.diff(frontier)))
+    summary |= {"homo": frontier[3], "polarity": charges.std()}
+    summary["force"] = np.log(0.01 + np.linalg.norm(result.get("gradient")))
+    if len(graph.metals):
+        summary["metal-charge"] = charges[graph.metals[0]]
+    orders = result.get("bond-orders").reshape(len(charges), len(charges), -1)[..., 0]
+    if len(graph.metals):
+        summary["metal-valence"] = orders[graph.metals[0]].sum()
+    return _Solution(float(result.get("energy")) * _KCAL, charges, orders, summary)
+
+
+def _transfer(graph: Graph, before: _Solution, after: _Solution) -> Values:
+    """How the charges and bonds differ between two states on one geometry."""
+    moved = after.charges - before.charges
+    share = np.abs(moved) / max(np.abs(moved).sum(), 1e-9)
+    hydrogens = graph.families.get("H", np.zeros(len(moved)))
+    grouped = share * (1 - hydrogens) + graph.bonded @ (share * hydrogens)
+    rebonded = after.bond_orders - before.bond_orders
+    values = {f"on-{name}": float(members @ moved) for name, members in graph.families.items()}
+    return values | {
+        "concentration": np.log((share**2).sum() + 1e-3),
+        "group-concentration": np.log((grouped**2).sum() + 1e-3),
+        "largest": share.max(),
+        "largest-group": grouped.max(),
+        "extent": share @ graph.distances @ share,
+        "self-repulsion": share @ (1 / np.sqrt(1 + graph.distances**2)) @ share,
+        "hardness": after.summary["homo"] - before.summary["homo"],
+        "weakened": rebonded.min(),
+        "strengthened": rebonded.max(),
+        "rebonded": np.abs(rebonded).sum(),
+        "net-bonding": rebonded.sum(),
+        "through-space": np.abs(rebonded[~graph.bonded]).sum(),
+    }
+
+
+def _bond_orders(graph: Graph, solution: _Solution) -> Values:
+    orders = solution.bond_orders
+    return by_pair(graph, smear(orders, _BOND_ORDERS) * np.clip(4 * orders, 0, 1)[..., None] ** 2)
+
+
+def _prefixed(prefix: str, values: Values) -> Values:
+    return {f"{prefix}-{name}": value for name, value in values.items()}

@@ -1,0 +1,73 @@
+"""The bond graph of one state, from its geometry or else from SMILES."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from rdkit import Chem
+from scipy.sparse.csgraph import shortest_path
+
+from ccladder.chem.elements import METALS
+from ccladder.chem.geometry import Geometry
+from ccladder.models.records import Floats, Indices, Mask
+
+#: Names and values within one block of features. A name that is absent stands for zero.
+Values = dict[str, float]
+
+# Like elements share their columns, which bounds the table's width. The composition tells them apart.
+_FAMILIES = {
+    "H": "H", "C": "C", "N": "N", "O": "O", "F": "F",
+    "B": "P", "Si": "P", "P": "P", "Ge": "P", "As": "P", "Sb": "P",
+    "S": "S", "Se": "S", "Te": "S",
+    "Cl": "X", "Br": "X", "I": "X",
+    **dict.fromkeys(METALS, "M"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Hydrogens and metal–donor bonds included."""
+
+    symbols: tuple[str, ...]
+    bonded: Mask
+    geometry: Geometry | None = None
+
+    @classmethod
+    def of_geometry(cls, geometry: Geometry) -> Self:
+        return cls(geometry.symbols, geometry.bonds(), geometry)
+
+    @classmethod
+    def of_molecule(cls, molecule: Chem.Mol) -> Self:
+        symbols = tuple(atom.GetSymbol() for atom in molecule.GetAtoms())
+        return cls(symbols, Chem.GetAdjacencyMatrix(molecule).astype(bool))
+
+    @cached_property
+    def steps(self) -> Floats:
+        """The bonds between each two atoms; infinite between fragments."""
+        return shortest_path(self.bonded, unweighted=True, directed=False)
+
+    @cached_property
+    def distances(self) -> Floats:
+        """In Å."""
+        if self.geometry is None:
+            raise ValueError("a graph from SMILES has no distances")
+        return self.geometry.distances()
+
+    @cached_property
+    def metals(self) -> Indices:
+        return np.flatnonzero([symbol in METALS for symbol in self.symbols])
+
+    @cached_property
+    def families(self) -> dict[str, Floats]:
+        """For each family of elements that is present, 1 on its atoms and 0 elsewhere."""
+        names = np.array([_FAMILIES.get(symbol, "other") for symbol in self.symbols])
+        return {str(name): (names == name).astype(float) for name in np.unique(names)}
+
+
+def numbered(name: str, values: Floats) -> Values:
+    return {f"{name}-{index}": value for index, value in enumerate(values.tolist())}
+
+
+def difference(end: Values, start: Values) -> Values:
+    return {name: end.get(name, 0.0) - start.get(name, 0.0) for name in end | start}

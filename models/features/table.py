@@ -1,0 +1,112 @@
+"""The table of features.
+
+A column is named `block/feature`. A column that a table lacks stands for zeros, so a row does not depend on
+its neighbours. `block/known` is 1 in the rows that have the block, and 0 in those that could not be given it.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
+
+from ccladder.chem.elements import NUMBER, has_metal
+from ccladder.chem.geometry import Geometry
+from ccladder.models.features import identity
+from ccladder.models.features.electronic import electronic
+from ccladder.models.features.fingerprints import morgan_counts
+from ccladder.models.features.graph import Graph, Values, difference
+from ccladder.models.features.histograms import angular, radial
+from ccladder.models.features.racs import complex_racs, whole_racs
+from ccladder.models.records import Subject
+
+KNOWN = "known"
+_LARGEST_SKETCH = 100  # atoms; embedding more can take many seconds
+
+
+def describe(subjects: Sequence[Subject]) -> pd.DataFrame:
+    """One row of features per subject. What cannot be worked out for one is marked as unknown."""
+    rows = [_row(subject) for subject in subjects]
+    columns = {name: index for index, name in enumerate(sorted(set().union(*rows)))}
+    table = np.zeros((len(rows), len(columns)), dtype=np.float32)
+    for line, row in zip(table, rows, strict=True):
+        line[[columns[name] for name in row]] = list(row.values())
+    return pd.DataFrame(table, columns=list(columns))
+
+
+def combine(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables, as if their subjects had been described together."""
+    tables = list(frames) or [describe([])]
+    columns = sorted(set().union(*(table.columns for table in tables)))
+    parts = [table.reindex(columns=columns, fill_value=0).to_numpy(np.float32) for table in tables]
+    return pd.DataFrame(np.concatenate(parts), columns=columns, copy=False)
+
+
+def _row(subject: Subject) -> Values:
+    row: Values = {}
+    for block, values in _blocks(subject).items():
+        if values and np.isfinite(list(values.values())).all():
+            row |= {f"{block}/{name}": value for name, value in values.items() if abs(value) > 1e-4}
+            row[f"{block}/{KNOWN}"] = 1.0
+    return row
+
+
+def _blocks(subject: Subject) -> dict[str, Values]:
+    blocks = {"state": identity.charge_and_spin(subject)}
+    graphs = _graphs(subject)
+    if graphs is None:
+        return blocks
+    first, last = graphs
+    blocks |= {"composition": identity.composition(first), "ion": identity.metal_ion(subject, first)}
+    start = _structural(first)
+    blocks |= start
+    if last is not first:
+        blocks |= {f"{name}-change": difference(end, start[name]) for name, end in _structural(last).items()}
+    return blocks | electronic(subject.states[0], subject.states[-1], first, last)
+
+
+def _structural(graph: Graph) -> dict[str, Values]:
+    blocks = {"morgan": morgan_counts(graph), "donors": identity.donors(graph)}
+    if graph.geometry is None:
+        plain = {"decay": False, "divide": False}
+        return blocks | {"racs": whole_racs(graph, **plain) | complex_racs(graph, **plain)}
+    return blocks | {
+        "cdracs": whole_racs(graph, decay=True, divide=True) | complex_racs(graph, decay=True, divide=True),
+        "radial": radial(graph),
+        "angular": angular(graph),
+        "shell": identity.first_shell(graph),
+    }
+
+
+def _graphs(subject: Subject) -> tuple[Graph, Graph] | None:
+    """The first and the last state's graphs: one object if there is only one structure."""
+    start, end = subject.states[0].geometry, subject.states[-1].geometry
+    if start is not None and end is not None and start != end:
+        return Graph.of_geometry(start), Graph.of_geometry(end)
+    geometry = start or end
+    graph = Graph.of_geometry(geometry) if geometry else _sketch(subject.smiles)
+    return graph and (graph, graph)
+
+
+def _sketch(smiles: str | None) -> Graph | None:
+    """The graph of a SMILES string, with one force-field conformer where that can be had quickly."""
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles) if smiles else None
+        if molecule is None:
+            return None
+        molecule = Chem.AddHs(molecule)
+        graph = Graph.of_molecule(molecule)
+        if not graph.symbols or not set(graph.symbols) <= NUMBER.keys():
+            return None
+        if has_metal(graph.symbols) or len(graph.symbols) > _LARGEST_SKETCH or "." in str(smiles):
+            return graph
+        try:
+            if rdDistGeom.EmbedMolecule(molecule, maxAttempts=5, randomSeed=1) < 0:
+                return graph
+            rdForceFieldHelpers.MMFFOptimizeMolecule(molecule)
+        except (RuntimeError, ValueError):
+            return graph
+    return Graph(
+        graph.symbols, graph.bonded, Geometry.of(graph.symbols, molecule.GetConformer().GetPositions())
+    )

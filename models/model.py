@@ -1,0 +1,103 @@
+"""A fitted model, and its file."""
+
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialise
+
+from ccladder.chem.errors import InputError
+from ccladder.models.encoding import Encoder, Inputs
+from ccladder.models.network import Network
+from ccladder.models.records import Floats, Forecast, Mask
+
+FORMAT = "1"
+_FAR = 3.0  # times the labelled candidates' usual distance from each other
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The candidates with a reference value, as they were described. A later campaign can start from them."""
+
+    features: pd.DataFrame
+    cheap: pd.DataFrame
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Model:
+    encoder: Encoder
+    learner: Network
+    labels: Labels
+
+    def forecast(self, features: pd.DataFrame, cheap: pd.DataFrame) -> Forecast:
+        """For any candidates. A cheap column that is missing counts as blank."""
+        return self.forecast_encoded(self.encoder.encode(features, cheap), features)
+
+    def forecast_encoded(self, inputs: Inputs, features: pd.DataFrame) -> Forecast:
+        found = self.learner.predict(inputs)
+        outside = (found.distance > _FAR) | self._has_new_element(features)
+        lower, upper = found.mean - found.half_width, found.mean + found.half_width
+        return Forecast(found.mean, lower, upper, found.spread, found.distance, outside)
+
+    def _has_new_element(self, features: pd.DataFrame) -> Mask:
+        seen = self.labels.features.filter(like="composition/").any()
+        new = features.filter(like="composition/").drop(columns=seen.index[seen], errors="ignore")
+        return new.any(axis=1).to_numpy(bool)
+
+
+_PARTS = {part.__name__: part for part in (Model, Labels, Encoder, Network)}
+
+
+def save(model: Model, path: Path | str) -> None:
+    """Write arrays as safetensors and the rest as JSON in its header. The file appears whole or not at all."""
+    arrays: dict[str, np.ndarray] = {}
+    metadata = {"format": FORMAT, "model": json.dumps(_pack(model, arrays))}
+    partial = Path(f"{path}.partial")
+    partial.write_bytes(serialise(arrays, metadata))
+    partial.replace(path)
+
+
+def load(path: Path | str) -> Model:
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != FORMAT:
+                raise InputError(f"{path} is not a model in format {FORMAT}, which this version reads")
+            return _unpack(json.loads(metadata["model"]), file)
+    except (OSError, SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} cannot be read as a model: {error}") from error
+
+
+def _pack(item: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if is_dataclass(item):
+        packed = {field.name: _pack(getattr(item, field.name), arrays) for field in fields(item)}
+        return {"part": type(item).__name__, "fields": packed}
+    if isinstance(item, pd.DataFrame):
+        table = item.to_numpy() if item.shape[1] else np.zeros(item.shape)
+        return {"columns": list(item.columns), "table": _pack(table, arrays)}
+    if isinstance(item, np.ndarray):
+        arrays[key := str(len(arrays))] = np.ascontiguousarray(item)
+        return {"array": key}
+    if isinstance(item, dict):
+        return {"mapping": item}
+    return [_pack(element, arrays) for element in item] if isinstance(item, list) else item
+
+
+def _unpack(item: Any, file: Any) -> Any:
+    match item:
+        case {"part": name, "fields": packed}:
+            return _PARTS[name](**{field: _unpack(value, file) for field, value in packed.items()})
+        case {"columns": columns, "table": table}:
+            return pd.DataFrame(_unpack(table, file), columns=columns)
+        case {"array": key}:
+            return file.get_tensor(key)
+        case {"mapping": mapping}:
+            return mapping
+        case list():
+            return [_unpack(element, file) for element in item]
+    return item

@@ -6,7 +6,6 @@ A tilde marks a dressed orbital.
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,17 +21,10 @@ from ccladder.workers.cc.algebra import (
     per_spin,
     rotate_last,
 )
-from ccladder.workers.cc.diis import Diis
 from ccladder.workers.cc.integrals import Integrals
 from ccladder.workers.cc.orbitals import ActiveSpace
-from ccladder.workers.failures import ChemistryError
 
 Singles = tuple[Tensor, Tensor]
-
-_ENERGY_TOLERANCE = 1e-6  # Eh
-_STEP_TOLERANCE = 3e-4  # the norm of the change in all amplitudes
-#: The recovery sequence: level shift in Eh, vectors extrapolated over, iterations.
-_ATTEMPTS = ((0.0, 6, 50), (0.3, 8, 100), (1.0, 8, 200))
 
 
 @dataclass(frozen=True)
@@ -45,7 +37,7 @@ class Equations:
     def __init__(self, space: ActiveSpace, integrals: Integrals) -> None:
         self.closed, self.integrals = space.closed, integrals
         self.occupied, self.virtual, self.gaps, self.coupling, fock = (
-            [torch.from_numpy(getattr(spin, name)).to(integrals.holes.dtype) for spin in space.spins]
+            [torch.from_numpy(getattr(spin, name)).to(integrals.holes) for spin in space.spins]
             for name in ("occupied", "virtual", "gaps", "coupling", "fock")
         )
         occupied, virtual = self.occupied, self.virtual
@@ -224,21 +216,3 @@ class Equations:
         second = inner(matrix(crossed[1, 0]), matrix(mirror(flipped)))
         half[1, 0] += exchange((first - second).reshape(flipped.shape))
         return half
-
-
-def solve(equations: Equations) -> Amplitudes:
-    """Converged amplitudes. Each retry starts afresh, with a larger level shift."""
-    for shift, depth, iterations in _ATTEMPTS:
-        amplitudes = equations.first_order()
-        vector, energy, diis = equations.flatten(amplitudes), np.inf, Diis(depth)
-        for _ in range(iterations):
-            step = equations.step(amplitudes, shift)
-            size = float(torch.linalg.vector_norm(step)) * (1 + shift)
-            if not size < 100:  # diverged, or not a number
-                break
-            vector = diis.extrapolate(vector + step, step)
-            amplitudes = equations.unflatten(vector)
-            previous, energy = energy, equations.energy(amplitudes)
-            if size < _STEP_TOLERANCE and abs(energy - previous) < _ENERGY_TOLERANCE:
-                return amplitudes
-    raise ChemistryError("CCSD did not converge, even with level shifts")

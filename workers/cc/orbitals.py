@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pyscf.data.elements import chemcore
 
 from ccladder.workers.cc.algebra import per_spin
+from ccladder.workers.hartree_fock import Determinant
+from ccladder.workers.workspace import Checkpoint
 
 Matrix = NDArray[np.float64]
 
@@ -58,18 +60,12 @@ class ActiveSpace:
     spins: tuple[Spin, Spin]
 
     @classmethod
-    def of(cls, scf: Any) -> Self:
-        """Freeze the chemical core of a converged RHF or ROHF. Only the rest is made semicanonical."""
-        frozen = min(chemcore(scf.mol), scf.mol.nelec[1])
-        order = np.lexsort((scf.mo_energy, -scf.mo_occ))
-        coefficients = scf.mo_coeff[:, order[frozen:]]
-        electrons = [count - frozen for count in scf.mol.nelec]
-        if scf.mol.spin == 0:
-            focks = [np.diag(scf.mo_energy[order[frozen:]])] * 2
-        else:
-            fock = scf.get_fock()
-            focks = [coefficients.T @ part @ coefficients for part in (fock.focka, fock.fockb)]
-        return cls(coefficients, per_spin(scf.mol.spin == 0, lambda s: Spin.of(focks[s], electrons[s])))
+    def of(cls, determinant: Determinant) -> Self:
+        """Freeze the chemical core. Only the rest is made semicanonical."""
+        mol, frozen = determinant.mol, frozen_count(determinant.mol)
+        focks = [fock[frozen:, frozen:] for fock in determinant.focks]
+        spins = per_spin(mol.spin == 0, lambda s: Spin.of(focks[s], mol.nelec[s] - frozen))
+        return cls(determinant.orbitals[:, frozen:], spins)
 
     @property
     def closed(self) -> bool:
@@ -80,12 +76,29 @@ class ActiveSpace:
         """How many of the orbitals hold an electron."""
         return self.spins[0].electrons
 
-    def natural(self, density: Matrix, threshold: float) -> "ActiveSpace":
-        """Keep the empty orbitals whose natural occupation in `density` exceeds `threshold`."""
+    def truncated(self, density: Matrix) -> "ActiveSpace":
+        """Drop the half of the empty orbitals whose natural occupations in `density` are least.
+
+        The number dropped is the same for a molecule, its cation and its other spin states.
+        """
         occupations, vectors = np.linalg.eigh(density[self.holes :, self.holes :])
+        filled = (self.holes + self.spins[1].electrons + 1) // 2
+        dropped = min((len(density) - filled) // 2, len(occupations))
+        while 0 < dropped < len(occupations) and np.isclose(*occupations[dropped - 1 : dropped + 1], 1e-3, 1e-12):
+            dropped -= 1  # degenerate orbitals stay together
         unit = np.eye(len(density))
-        kept = np.hstack([unit[:, : self.holes], unit[:, self.holes :] @ vectors[:, occupations > threshold]])
+        kept = np.hstack([unit[:, : self.holes], unit[:, self.holes :] @ vectors[:, dropped:]])
         spins = per_spin(
             self.closed, lambda s: Spin.of(kept.T @ self.spins[s].fock @ kept, self.spins[s].electrons)
         )
         return ActiveSpace(self.coefficients @ kept, spins)
+
+    def remembered(self, checkpoint: Checkpoint) -> "ActiveSpace":
+        """The orbitals of an earlier attempt, if there was one: its amplitudes make sense in no others."""
+        spins = per_spin(self.closed, lambda s: Spin(**(checkpoint / s).once(lambda: vars(self.spins[s]))))
+        common = (checkpoint / "common").once(lambda: {"coefficients": self.coefficients})
+        return ActiveSpace(common["coefficients"], spins)
+
+
+def frozen_count(mol: Any) -> int:
+    return min(chemcore(mol), mol.nelec[1])

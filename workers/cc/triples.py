@@ -18,7 +18,7 @@ from ccladder.workers.cc.ccsd import Amplitudes, Equations
 from ccladder.workers.cc.orbitals import ActiveSpace
 
 
-def triples(space: ActiveSpace, equations: Equations, t: Amplitudes) -> float:
+def triples(space: ActiveSpace, equations: Equations, t: Amplitudes, checkpoint) -> float:
     if space.closed:
         return 2 * _Triples(space, equations, t, 0).energy()
     return sum(_Triples(space, equations, t, spin).energy() for spin in (0, 1))

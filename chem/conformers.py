@@ -1,0 +1,40 @@
+"""3D structures for a SMILES."""
+
+import numpy as np
+from rdkit import Chem
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
+
+from ccladder.chem.errors import InputError
+from ccladder.chem.geometry import Geometry
+
+_MOST_EMBEDDED = 200
+_WINDOW = 3.0  # kcal/mol above the lowest, by the force field
+_DISTINCT = 0.02  # kcal/mol; conformers closer than this are taken for the same one
+
+
+def low_conformers(smiles: str, most: int = 4) -> list[Geometry]:
+    """Distinct conformers from ETKDG (Riniker and Landrum, 2015), lowest in MMFF94 or UFF energy first."""
+    molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    # Unlike RDKit's usual count, this includes the torsions of OH and NH2.
+    torsions = rdMolDescriptors.CalcNumRotatableBonds(molecule, rdMolDescriptors.NumRotatableBondsOptions.NonStrict)
+    flexibility = torsions + 2 * rdMolDescriptors.CalcNumAliphaticRings(molecule)
+    count = min(4 + 3 * flexibility**2, _MOST_EMBEDDED)
+    parameters = rdDistGeom.ETKDGv3()
+    parameters.randomSeed = 1
+    if not rdDistGeom.EmbedMultipleConfs(molecule, count, parameters):
+        parameters.useRandomCoords, parameters.useBasicKnowledge = True, False
+        if not rdDistGeom.EmbedMultipleConfs(molecule, count, parameters):
+            raise InputError("no 3D structure fits its SMILES; check its stereochemistry, or give a geometry")
+    if rdForceFieldHelpers.MMFFHasAllMoleculeParams(molecule):
+        outcomes = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(molecule, maxIters=2000)
+    elif rdForceFieldHelpers.UFFHasAllMoleculeParams(molecule):
+        outcomes = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(molecule, maxIters=2000)
+    else:  # nothing ranks them, so they all count as distinct
+        outcomes = [(0, 2 * _DISTINCT * index) for index in range(molecule.GetNumConformers())]
+    energies = np.array([energy for _, energy in outcomes])
+    order = np.argsort(energies, kind="stable")
+    distinct = np.diff(energies[order], prepend=-np.inf) > _DISTINCT
+    chosen = order[distinct & (energies[order] < energies.min() + _WINDOW)][:most]
+    symbols = [atom.GetSymbol() for atom in molecule.GetAtoms()]
+    conformers = list(molecule.GetConformers())
+    return [Geometry.of(symbols, conformers[index].GetPositions()) for index in chosen]

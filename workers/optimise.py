@@ -1,0 +1,98 @@
+"""Geometry optimisation with geomeTRIC (Wang and Song, 2016)."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from geometric.engine import Engine
+from geometric.errors import GeomOptNotConvergedError
+from geometric.internal import DelocalizedInternalCoordinates
+from geometric.molecule import Molecule
+from geometric.optimize import Optimizer
+from geometric.params import OptParams
+
+from ccladder.chem import xtb
+from ccladder.chem.conformers import low_conformers
+from ccladder.chem.geometry import BOHR, Geometry, same_bonds
+from ccladder.workers import dft
+from ccladder.workers.failures import ChemistryError
+from ccladder.workers.workspace import Array, Checkpoint
+
+#: The energy in Eh and its gradient in Eh/bohr.
+Surface = Callable[[Geometry], tuple[float, Array]]
+
+_NUDGE = 0.02  # Å; without it a symmetric start stays on a saddle point, as the planar ethylene cation is
+_MOST_STEPS = 200
+
+
+class _Engine(Engine):
+    def __init__(self, molecule: Any, surface: Surface, checkpoint: Checkpoint) -> None:
+        super().__init__(molecule)
+        self._surface, self._checkpoint, self._lowest = surface, checkpoint, np.inf
+
+    def calc_new(self, coords: Array, dirname: str) -> dict[str, Any]:
+        energy, gradient = self._surface(Geometry.of(self.M.elem, coords * BOHR))
+        if energy < self._lowest:
+            self._lowest = energy
+            self._checkpoint.keep(positions=coords * BOHR)
+        return {"energy": energy, "gradient": gradient.ravel()}
+
+
+def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple[Geometry, float]:
+    """The nearest minimum and its energy."""
+    if len(start.symbols) == 1:
+        return start, surface(start)[0]
+    nudged = start.positions + np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, start.positions.shape)
+    positions = checkpoint.load().get("positions", nudged).reshape(-1, 3)
+    molecule = Molecule()
+    molecule.elem, molecule.xyzs = list(start.symbols), [positions]
+    coordinates = DelocalizedInternalCoordinates(molecule, build=True, connect=False, addcart=False)
+    # Soft torsions move long after the energy has settled, so the limits on the step are wide.
+    parameters = OptParams(
+        maxiter=_MOST_STEPS, convergence_energy=3e-6, convergence_drms=6e-3, convergence_dmax=1.2e-2, subfrctor=2
+    )
+    with TemporaryDirectory() as folder:
+        engine = _Engine(molecule, surface, checkpoint)
+        optimiser = Optimizer(positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False)
+        try:
+            path = optimiser.optimizeGeometry()
+        except GeomOptNotConvergedError:
+            raise ChemistryError(f"the geometry did not converge in {_MOST_STEPS} steps") from None
+    return Geometry.of(start.symbols, path.xyzs[-1]), float(path.qm_energies[-1])
+
+
+def xtb_surface(charge: int, multiplicity: int) -> Surface:
+    def surface(geometry: Geometry) -> tuple[float, Array]:
+        result = xtb.single_point(geometry, charge, multiplicity)
+        return float(result.get("energy")), result.get("gradient")
+
+    return surface
+
+
+def dft_surface(mol: Any, method: str, guide: Array | None) -> Surface:
+    """Each step starts from the last one's density, so the state is followed from the guide or the ground state."""
+    density = None if guide is None else dft.density_of(mol, guide)
+
+    def surface(geometry: Geometry) -> tuple[float, Array]:
+        nonlocal density
+        field = dft.solver(mol.set_geom_(geometry.positions, inplace=False), method, grid=2)
+        field.conv_tol_grad = 1e-4
+        field = dft.ground_state(field) if density is None else dft.converge(field, density)
+        density = field.make_rdm1()
+        return float(field.e_tot), field.nuc_grad_method().kernel()
+
+    return surface
+
+
+def lowest_conformer(smiles: str, charge: int, multiplicity: int) -> tuple[Geometry, float, bool]:
+    """The GFN2-xTB minimum, its energy, and whether it has the bonds of the SMILES. One that has is preferred."""
+    found = []
+    for start in low_conformers(smiles):
+        with suppress(ChemistryError, xtb.XtbError):
+            geometry, energy = minimise(start, xtb_surface(charge, multiplicity), Checkpoint())
+            found.append((geometry, energy, same_bonds(start, geometry)))
+    if not found:
+        raise ChemistryError("GFN2-xTB could not optimise any of its conformers")
+    return min(found, key=lambda entry: (not entry[2], entry[1]))

@@ -1,0 +1,93 @@
+"""The search for the electronic ground state.
+
+An SCF converges to whichever state lies near its guess, and its lowest solution is often not the lowest once
+correlation is added. So several configurations are converged and ranked by MP2. Those that stay close are
+returned as rivals, for coupled cluster to tell apart.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ccladder.chem.elements import has_metal
+from ccladder.workers import dft
+from ccladder.workers.cc.mp2 import hole_energies, mp2
+from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
+from ccladder.workers.failures import ChemistryError
+from ccladder.workers.guides import natural
+from ccladder.workers.hartree_fock import Determinant, HartreeFock
+from ccladder.workers.workspace import Array, Checkpoint
+
+_HOLES_SCREENED = 7
+_MOST_HOLES = 4
+_HOLE_WINDOW = 0.03  # Eh above the lowest estimated ionisation energy
+_RIVAL_WINDOW = 0.012  # Eh above the lowest MP2 energy
+_DEGENERATE = 2e-4  # Eh
+_WIDE_GAP = 0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
+
+
+def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[str, Array]]:
+    """Each rival's `hf` and `mp2` energies and `occupied` orbitals, lowest first."""
+
+    def evaluate(start: Array | Determinant) -> dict[str, Any]:
+        found = start if isinstance(start, Determinant) else solver.solve(mol, start)
+        correlation = mp2(found, ActiveSpace.of(found))
+        return {"hf": found.energy, "mp2": found.energy + correlation, "occupied": found.occupied}
+
+    states = []
+    for index, start in enumerate(_configurations(mol, solver, checkpoint / "guess")):
+        with suppress(ChemistryError):
+            states.append((checkpoint / index).once(lambda: evaluate(start)))  # noqa: B023
+    if not states:
+        with suppress(ChemistryError):
+            states.append(evaluate(solver.solve(mol, None)))
+    if not states:
+        raise ChemistryError("the SCF did not converge from any guess, even with a second-order solver")
+    states.sort(key=lambda state: float(state["mp2"]))
+    rivals: list[dict[str, Array]] = []
+    for state in states:
+        repeat = any(abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"]) for rival in rivals)
+        if not repeat and state["mp2"] < states[0]["mp2"] + _RIVAL_WINDOW:
+            rivals.append(state)
+    return rivals
+
+
+def _configurations(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> Iterator[Array | Determinant]:
+    """A singlet, doublet or triplet comes from a closed shell. Where that is in doubt, DFT proposes one more."""
+    plain = False
+    if not has_metal(mol.elements) and mol.spin <= 2 and (mol.spin != 1 or mol.charge >= 0):
+        closed = mol.copy().set(charge=mol.charge - mol.spin % 2, spin=0).build()
+        with suppress(ChemistryError):
+            parent = solver.solve(closed, None)
+            filled = closed.nelec[0]
+            plain = mol.spin < 2 and np.diff(parent.energies[filled - 1 : filled + 1]).min(initial=1) > _WIDE_GAP
+            if mol.spin == 0:
+                yield parent
+            else:
+                for hole in _holes(parent):
+                    others = [index for index in range(filled) if index != hole]
+                    yield parent.orbitals[:, [*others, hole, filled][: mol.nelec[0]]]
+    if not plain:
+        with suppress(ChemistryError):
+            yield checkpoint.once(lambda: {"occupied": _from_dft(mol, solver.overlap)})["occupied"]
+
+
+def _holes(parent: Determinant) -> list[int]:
+    """The orbitals that lose an electron most easily, one from each degenerate set."""
+    filled = parent.mol.nelec[0]
+    estimates = hole_energies(parent, min(frozen_count(parent.mol), filled - 1), _HOLES_SCREENED)
+    holes: list[int] = []
+    for depth in np.argsort(estimates):
+        hole = filled - 1 - int(depth)
+        repeat = any(abs(parent.energies[hole] - parent.energies[other]) < _DEGENERATE for other in holes)
+        if not repeat and estimates[depth] < estimates.min() + _HOLE_WINDOW:
+            holes.append(hole)
+    return holes[:_MOST_HOLES]
+
+
+def _from_dft(mol: Any, overlap: Array) -> Array:
+    """The natural orbitals of a stable B3LYP solution."""
+    density = dft.ground_state(dft.solver(mol, "b3lyp", grid=1).set(conv_tol=1e-6)).make_rdm1()
+    return natural(mol, overlap @ (density.sum(0) if mol.spin else density) @ overlap)

@@ -10,7 +10,7 @@ from ccladder.models.encoding import Encoder
 from ccladder.models.features import combine
 from ccladder.models.model import Labels, Model
 from ccladder.models.network import Network
-from ccladder.models.records import Advice, Claim, Goal, Pick, Pool, Request, Strategy
+from ccladder.models.records import Advice, Claim, Goal, Ladder, Pick, Pool, Request, Strategy
 
 _FEWEST_LABELS = 2
 
@@ -30,7 +30,13 @@ class Adviser:
         self._encoder = Encoder.fit(self._features, self._cheap, plain=strategy == "paper")
         self._inputs = self._encoder.encode(self._features, self._cheap)
 
-    def advise(self, requests: Sequence[Request], slots: int = 1, budget_left: int | None = None) -> Advice:
+    def advise(
+        self,
+        requests: Sequence[Request],
+        slots: int = 1,
+        budget_left: int | None = None,
+        ladder: Ladder | None = None,
+    ) -> Advice:
         size, goal = len(self._pool.reachable), self._goal
         rng = np.random.default_rng([self._seed, len(requests)])
         known, free, covered = np.full(size, np.nan), self._pool.reachable.copy(), self._pool.reachable.copy()

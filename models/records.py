@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Strategy = Literal["default", "paper", "random"]
+REFERENCE = "reference"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,21 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Ladder:
+    """The rungs between the cheap levels and the reference, which only some candidates climb.
+
+    Each table has a row per candidate and a column per rung, cheapest first.
+    """
+
+    #: NaN where the rung has no value.
+    values: pd.DataFrame
+    #: True where the rung cannot be requested (again): it is open, done, failed or too large.
+    taken: pd.DataFrame
+    #: The predicted core-seconds of each rung, and in a last column, REFERENCE, of the reference.
+    seconds: pd.DataFrame
+
+
+@dataclass(frozen=True)
 class Hits:
     """The candidates wanted: those within a window, or the `count` lowest or highest."""
 
@@ -95,6 +111,8 @@ class Forecast:
 class Pick:
     row: int
     why: str
+    #: A column of the ladder, or None for the reference.
+    rung: str | None = None
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,9 @@ def compute(task: Calculation, workspace: Workspace) -> Result:
     if task.method == XTB:
         surface = optimise.xtb_surface(task.charge, task.multiplicity)
         if task.kind == "energy":
-            return Result({XTB: float(xtb.single_point(task.geometry, task.charge, task.multiplicity).get("energy"))})
+            return Result(
+                {XTB: float(xtb.single_point(task.geometry, task.charge, task.multiplicity).get("energy"))}
+            )
     else:
         mol = _molecule(task)
         guides = [project(guide, task.geometry, mol) for guide in task.guides]
@@ -59,7 +61,9 @@ def _state(task: Calculation, mol: Any, guides: list[Array], workspace: Workspac
 
 def _dft(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     field = dft.solver(mol, task.method)
-    field = dft.converge(field, dft.density_of(mol, guides[0]), guides[0]) if guides else dft.ground_state(field)
+    field = (
+        dft.converge(field, dft.density_of(mol, guides[0]), guides[0]) if guides else dft.ground_state(field)
+    )
     return Result({task.method: float(field.e_tot)})
 
 
@@ -74,7 +78,9 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
         room = workspace / index
         try:
             found[index] = room.checkpoint.once(
-                lambda: _correlate(task.method, solver.solve(mol, guide, tolerance, room.checkpoint / "scf"), factors, room)  # noqa: B023
+                lambda: _correlate(
+                    task.method, solver.solve(mol, guide, tolerance, room.checkpoint / "scf"), factors, room
+                )  # noqa: B023
             )
         except ChemistryError as error:
             failure = error
@@ -90,7 +96,9 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
     )
 
 
-def _correlate(method: str, determinant: Determinant, factors: Factors, workspace: Workspace) -> dict[str, float]:
+def _correlate(
+    method: str, determinant: Determinant, factors: Factors, workspace: Workspace
+) -> dict[str, float]:
     """Total energies by method, and diagnostics."""
     space = ActiveSpace.of(determinant)
     found = {"hf": 0.0}

@@ -26,7 +26,9 @@ class Factors:
     transformed to the few occupied orbitals.
     """
 
-    def __init__(self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False) -> None:
+    def __init__(
+        self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False
+    ) -> None:
         self.size = mol.nao
         if exact or function_count(basis, mol.elements) <= EXACT_UP_TO:
             vectors = _cholesky(mol.intor("int2e", aosym="s4"), 1e-10)

@@ -71,7 +71,9 @@ class HartreeFock:
             found = self._iterate(mol, begin, held, *(attempt or _ATTEMPTS[-1]), tolerance, checkpoint)
             if found and (guide is None or self.resemblance(mol, found.occupied, guide) > _SAME_STATE):
                 return found
-        raise ChemistryError("the SCF did not converge to the intended state, even with a second-order solver")
+        raise ChemistryError(
+            "the SCF did not converge to the intended state, even with a second-order solver"
+        )
 
     def resemblance(self, mol: Any, first: Array, second: Array) -> float:
         """The least cosine between two states' occupied spaces, of either spin."""
@@ -121,7 +123,9 @@ class HartreeFock:
             gradient = effective * (occupations[:, None] - occupations)
             if np.linalg.norm(gradient) < tolerance * np.sqrt(2):
                 core = np.einsum("mi,mi->i", orbitals[:, :filled], self._core @ orbitals[:, :filled])
-                energy = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[:paired].sum()
+                energy = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[
+                    :paired
+                ].sum()
                 turn = _canonical(effective, paired, filled)
                 return Determinant(
                     mol,
@@ -132,7 +136,10 @@ class HartreeFock:
                 )
             del half
             effective -= np.diag(shift * occupations / 2)
-            history = [*history[1 - _DEPTH :], (vectors @ effective @ vectors.T, vectors @ gradient @ vectors.T)]
+            history = [
+                *history[1 - _DEPTH :],
+                (vectors @ effective @ vectors.T, vectors @ gradient @ vectors.T),
+            ]
             errors = np.array([error.ravel() for _, error in history])
             weights = pulay_weights(errors @ errors.T, 1e-12)
             vectors = np.linalg.eigh(sum(w * fock for w, (fock, _) in zip(weights, history, strict=True)))[1]

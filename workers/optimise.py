@@ -51,11 +51,17 @@ def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple
     coordinates = DelocalizedInternalCoordinates(molecule, build=True, connect=False, addcart=False)
     # Soft torsions move long after the energy has settled, so the limits on the step are wide.
     parameters = OptParams(
-        maxiter=_MOST_STEPS, convergence_energy=3e-6, convergence_drms=6e-3, convergence_dmax=1.2e-2, subfrctor=2
+        maxiter=_MOST_STEPS,
+        convergence_energy=3e-6,
+        convergence_drms=6e-3,
+        convergence_dmax=1.2e-2,
+        subfrctor=2,
     )
     with TemporaryDirectory() as folder:
         engine = _Engine(molecule, surface, checkpoint)
-        optimiser = Optimizer(positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False)
+        optimiser = Optimizer(
+            positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False
+        )
         try:
             path = optimiser.optimizeGeometry()
         except GeomOptNotConvergedError:

@@ -25,7 +25,9 @@ _MOST_HOLES = 4
 _HOLE_WINDOW = 0.03  # Eh above the lowest estimated ionisation energy
 _RIVAL_WINDOW = 0.012  # Eh above the lowest MP2 energy
 _DEGENERATE = 2e-4  # Eh
-_WIDE_GAP = 0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
+_WIDE_GAP = (
+    0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
+)
 
 
 def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[str, Array]]:
@@ -48,7 +50,10 @@ def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[s
     states.sort(key=lambda state: float(state["mp2"]))
     rivals: list[dict[str, Array]] = []
     for state in states:
-        repeat = any(abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"]) for rival in rivals)
+        repeat = any(
+            abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"])
+            for rival in rivals
+        )
         if not repeat and state["mp2"] < states[0]["mp2"] + _RIVAL_WINDOW:
             rivals.append(state)
     return rivals
@@ -62,7 +67,9 @@ def _configurations(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> It
         with suppress(ChemistryError):
             parent = solver.solve(closed, None)
             filled = closed.nelec[0]
-            plain = mol.spin < 2 and np.diff(parent.energies[filled - 1 : filled + 1]).min(initial=1) > _WIDE_GAP
+            plain = (
+                mol.spin < 2 and np.diff(parent.energies[filled - 1 : filled + 1]).min(initial=1) > _WIDE_GAP
+            )
             if mol.spin == 0:
                 yield parent
             else:

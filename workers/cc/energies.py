@@ -33,7 +33,11 @@ DOUBLE = Precision(torch.float64, 1e-10, 1e-7)
 
 @torch.inference_mode()
 def coupled_cluster(
-    space: ActiveSpace, factors: Factors, workspace: Workspace, with_triples: bool, precision: Precision = SINGLE
+    space: ActiveSpace,
+    factors: Factors,
+    workspace: Workspace,
+    with_triples: bool,
+    precision: Precision = SINGLE,
 ) -> dict[str, float]:
     """The MP2, CCSD and CCSD(T) correlation energies in Eh, the T1 diagnostic and the largest doubles amplitude."""
     if sum(spin.electrons for spin in space.spins) < 2 or not space.spins[1].virtual.size:
@@ -48,10 +52,14 @@ def coupled_cluster(
     amplitudes = equations.unflatten(torch.from_numpy(solved["amplitudes"]).to(workspace.device))
     found["ccsd"] = equations.energy(amplitudes)
     found["t1"] = _t1_diagnostic(space, equations, amplitudes)
-    found["largest_t2"] = max(float(np.abs(block.cpu().numpy()).max(initial=0)) for block in amplitudes.doubles.values())
+    found["largest_t2"] = max(
+        float(np.abs(block.cpu().numpy()).max(initial=0)) for block in amplitudes.doubles.values()
+    )
     if with_triples:
         equations.integrals.forget_ladder()
-        found["ccsd(t)"] = found["ccsd"] + triples(space, equations, amplitudes, workspace.checkpoint / "triples")
+        found["ccsd(t)"] = found["ccsd"] + triples(
+            space, equations, amplitudes, workspace.checkpoint / "triples"
+        )
     return found
 
 

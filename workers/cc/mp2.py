@@ -81,9 +81,12 @@ def hole_energies(determinant: Determinant, frozen: int, count: int) -> Array:
         integrals = inner(factors[p], excitations).reshape(len(energies), active, len(virtual))  # (pq|ia)
         holes, particles = integrals[:active], integrals[active:]
         gaps = occupied[:, None] - virtual
-        relaxation = dot(holes * (2 * holes - holes.transpose(0, 1)), 1 / (energies[p] - occupied[:, None, None] - gaps))
+        relaxation = dot(
+            holes * (2 * holes - holes.transpose(0, 1)), 1 / (energies[p] - occupied[:, None, None] - gaps)
+        )
         pairing = dot(
-            particles * (2 * particles - particles.transpose(0, 2)), 1 / (energies[p] - virtual[:, None, None] + gaps)
+            particles * (2 * particles - particles.transpose(0, 2)),
+            1 / (energies[p] - virtual[:, None, None] + gaps),
         )
         estimates.append(-float(energies[p]) - (relaxation + pairing) / 2)
     return np.array(estimates)

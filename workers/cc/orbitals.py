@@ -84,7 +84,9 @@ class ActiveSpace:
         occupations, vectors = np.linalg.eigh(density[self.holes :, self.holes :])
         filled = (self.holes + self.spins[1].electrons + 1) // 2
         dropped = min((len(density) - filled) // 2, len(occupations))
-        while 0 < dropped < len(occupations) and np.isclose(*occupations[dropped - 1 : dropped + 1], 1e-3, 1e-12):
+        while 0 < dropped < len(occupations) and np.isclose(
+            *occupations[dropped - 1 : dropped + 1], 1e-3, 1e-12
+        ):
             dropped -= 1  # degenerate orbitals stay together
         unit = np.eye(len(density))
         kept = np.hstack([unit[:, : self.holes], unit[:, self.holes :] @ vectors[:, dropped:]])

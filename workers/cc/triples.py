@@ -73,7 +73,9 @@ class _Triples:
 
     def _disconnected(self, x: int, y: int) -> Tensor:
         """<jk||bc> and t_jk^bc as [j, k, 2, bc]"""
-        return torch.stack([self.equations.antisymmetric[x, y].transpose(1, 2), self._doubles(x, y)], 2).flatten(3)
+        return torch.stack(
+            [self.equations.antisymmetric[x, y].transpose(1, 2), self._doubles(x, y)], 2
+        ).flatten(3)
 
     def _same_spin(self) -> float:
         occupied, virtual, singles = self.occupied[self.s], self.virtual[self.s], self.singles[self.s]
@@ -88,7 +90,11 @@ class _Triples:
 
         def permuted(term: Tensor) -> Tensor:
             flat = term.flatten()
-            return flat.index_select(0, first).sub_(flat.index_select(0, second)).add_(flat.index_select(0, third))
+            return (
+                flat.index_select(0, first)
+                .sub_(flat.index_select(0, second))
+                .add_(flat.index_select(0, third))
+            )
 
         total = 0.0
         for i, j, k in combinations(range(len(occupied)), 3):
@@ -98,7 +104,9 @@ class _Triples:
             weighted = permuted(term).div_(occupied[i] + occupied[j] + occupied[k] - virtual_sum)
             term.addmm_(
                 torch.cat([singles[i], singles[j], singles[k]], 1),
-                torch.cat([self.disconnected_ij[j, k], self.disconnected_ij[k, i], self.disconnected_ij[i, j]]),
+                torch.cat(
+                    [self.disconnected_ij[j, k], self.disconnected_ij[k, i], self.disconnected_ij[i, j]]
+                ),
             )
             total += dot(weighted, permuted(term))
         return total
@@ -135,7 +143,8 @@ class _Triples:
                 last -= inner(self.i_ab[j], jk_c[i, k])
                 weighted = permuted(term).add_(last).div_(occupied[i] + occupied[j] + energy - virtual_sum)
                 term.addmm_(
-                    torch.cat([singles[i], -singles[j]], 1), torch.cat([disconnected[j, k], disconnected[i, k]])
+                    torch.cat([singles[i], -singles[j]], 1),
+                    torch.cat([disconnected[j, k], disconnected[i, k]]),
                 )
                 last.addmm_(self.disconnected_ij[i, j].T, self.singles[z][k].T)
                 total += dot(weighted, permuted(term).add_(last))

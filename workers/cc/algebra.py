@@ -16,9 +16,16 @@ _REPAYS_SET_UP = 2_000_000  # multiplications
 
 def inner(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.T, for two matrices."""
-    if _ONEDNN and left.dtype == torch.float32 and left.numel() * len(right) > _REPAYS_SET_UP:
+    single = left.is_cpu and left.dtype == torch.float32
+    if _ONEDNN and single and left.numel() * len(right) > _REPAYS_SET_UP:
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
+
+
+def fastest_type(like: Tensor) -> torch.dtype:
+    """bfloat16 in place of single precision, on a processor that multiplies it natively."""
+    native = like.is_cpu and _ONEDNN and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native and like.dtype == torch.float32 else like.dtype
 
 
 def rotate_last(tensor: Tensor, coefficients: Tensor) -> Tensor:

@@ -95,7 +95,13 @@ class Integrals:
     def forget_ladder(self) -> None:
         self._panels = ([], [])
 
-    def block(self, first: Tensor, second: Tensor, third: Tensor, fourth: Tensor) -> Tensor:
+    def block(
+        self, first: Tensor, second: Tensor, third: Tensor, fourth: Tensor, dtype: torch.dtype | None = None
+    ) -> Tensor:
         """(kr|pq) in four sets of orbitals, the first of them occupied."""
-        tensor = rotate_last(rotate_last(rotate_last(self.holes, fourth), third), second)
-        return rotate_last(tensor, first[: len(self.holes)])
+        shape = [orbitals.shape[1] for orbitals in (first, second, third, fourth)]
+        result = self.holes.new_empty(shape, dtype=dtype)
+        for index, orbital in enumerate(first[: len(self.holes)].T):
+            cube = torch.tensordot(orbital, self.holes, 1)
+            result[index] = rotate_last(rotate_last(rotate_last(cube, fourth), third), second)
+        return result

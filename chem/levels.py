@@ -7,6 +7,8 @@ from ccladder.chem.errors import InputError
 
 XTB = "gfn2-xtb"
 CBS = "cbs"
+#: The double-zeta basis of the composite: cc-pVDZ, diffuse for anions, with ECPs for heavy elements.
+DZ = "dz"
 #: From cheap to dear. Any other method is a density functional.
 WAVEFUNCTION = ("hf", "mp2", "fno-ccsd(t)", "ccsd", "ccsd(t)")
 

@@ -80,6 +80,8 @@ class Limits:
     device: str = "cpu"
     #: Where large temporary files go. None: the attempt's own folder.
     scratch: str | None = None
+    #: Keep on disk all that can wait there. For a second attempt, after running out of memory.
+    frugal: bool = False
 
 
 #: chemistry: it would fail again. lost: its process or worker died. error: a fault in the software or the node.

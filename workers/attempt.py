@@ -1,0 +1,151 @@
+"""One attempt at a calculation, in a child process with its own folder and limits.
+
+The folder holds `log`, a checkpoint, and `outcome.json`. Until the attempt ends, that file says it was lost.
+"""
+
+import errno
+import os
+import resource
+import select
+import socket
+import sys
+import tempfile
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+from ccladder.chem.errors import CcladderError
+from ccladder.chem.files import replacing
+from ccladder.workers import costs
+from ccladder.workers.calculations import OUTCOME, Calculation, Cause, Limits, Outcome
+from ccladder.workers.runtime import load_libraries
+from ccladder.workers.tether import fork_tied, release
+from ccladder.workers.workspace import CHECKPOINT, Checkpoint, Shelf, Workspace
+
+_POLL = 0.1  # seconds between looks at the child's memory
+_REPORT = 5.0  # seconds between records of what a lost attempt would have cost
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def read_outcome(folder: Path) -> Outcome | None:
+    try:
+        return OUTCOME.validate_json((folder / "outcome.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _write_outcome(folder: Path, outcome: Outcome) -> None:
+    with replacing(folder / "outcome.json") as temporary:
+        temporary.write_bytes(OUTCOME.dump_json(outcome))
+
+
+def attempt(task: Calculation, limits: Limits, folder: Path) -> Outcome:
+    """Run `task` in `folder`, going on from any checkpoint in the folders beside it."""
+    load_libraries()
+    started = time.time()
+    outcome = Outcome(task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="ccladder-", dir=limits.scratch or folder) as scratch:
+            outcome = _supervise(task, limits, folder, Path(scratch), outcome)
+        _write_outcome(folder, outcome)
+    except OSError as error:
+        if outcome.result is None:
+            outcome = replace(outcome, cause=_cause(error), reason=str(error), ended=time.time())
+    return outcome
+
+
+def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome) -> Outcome:
+    costs.demand(task)  # loads the basis sets here, for later children too
+    reading, writing = os.pipe()
+    child = fork_tied(whole_group=False)
+    if not child:
+        _child(task, limits, folder, scratch, outcome, writing)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as pipe:
+            process, reported, message = psutil.Process(child), time.time(), b""
+            while not select.select([pipe], [], [], _POLL)[0]:
+                if breach := _breach(process, limits, outcome):
+                    outcome = breach
+                    break
+                if time.time() - reported > _REPORT:
+                    reported, spent = time.time(), sum(process.cpu_times()[:2])
+                    _write_outcome(folder, replace(outcome, core_seconds=spent, ended=reported))
+            else:
+                message = pipe.read()
+    finally:
+        psutil.Process(child).kill()
+        release(child)
+        _, status, usage = os.wait4(child, 0)
+    if message.endswith(b"\n"):
+        outcome = OUTCOME.validate_json(message)
+    else:
+        code = os.waitstatus_to_exitcode(status)
+        reason = f"its process ended with status {code}" if outcome.cause == "lost" else outcome.reason
+        outcome = replace(outcome, exit_status=code, reason=reason)
+    log = folder / "log"
+    tail = log.read_text(errors="replace")[-2000:] if outcome.cause and log.exists() else ""
+    return _accounted(replace(outcome, log_tail=tail.replace("\0", "")), usage)
+
+
+def _breach(process: psutil.Process, limits: Limits, outcome: Outcome) -> Outcome | None:
+    if process.memory_info().rss > limits.memory:
+        return replace(outcome, cause="memory", reason=f"it ran out of memory ({costs.gigabytes(limits.memory)})")
+    if limits.seconds and time.time() - outcome.started > limits.seconds:
+        return replace(outcome, cause="timeout", reason=f"it ran past the limit of {limits.seconds:.0f} s")
+    return None
+
+
+def _accounted(outcome: Outcome, usage: resource.struct_rusage) -> Outcome:
+    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT
+    return replace(outcome, core_seconds=seconds, peak_memory=peak, ended=time.time())
+
+
+def _cause(error: Exception) -> Cause:
+    if isinstance(error, CcladderError):
+        return "chemistry"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "disk"
+    return "memory" if isinstance(error, MemoryError) else "error"
+
+
+def _child(task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome, pipe: int) -> NoReturn:
+    try:
+        try:
+            _confine(limits, folder, scratch)
+            from ccladder.workers.compute import compute  # only load_libraries may be the first to import it
+
+            spare = 0 if limits.frugal else costs.demand(task).spare(limits.memory)
+            checkpoint = Checkpoint.open(folder / CHECKPOINT, folder.parent.glob(f"*/{CHECKPOINT}"))
+            result = compute(task, Workspace(Shelf(spare, scratch), checkpoint, limits.device))
+            outcome = replace(outcome, result=result, cause=None, reason="")
+        except Exception as error:
+            reason = str(error) if isinstance(error, CcladderError) else f"{type(error).__name__}: {error}"
+            outcome = replace(outcome, cause=_cause(error), reason=reason, exit_status=1)
+            if outcome.cause != "disk":
+                traceback.print_exc()
+        outcome = _accounted(outcome, resource.getrusage(resource.RUSAGE_SELF))
+        with os.fdopen(pipe, "wb") as file:
+            file.write(OUTCOME.dump_json(outcome) + b"\n")
+    finally:
+        os._exit(0)
+
+
+def _confine(limits: Limits, folder: Path, scratch: Path) -> None:
+    import torch
+    from pyscf import lib
+    from threadpoolctl import threadpool_limits
+
+    log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    tempfile.tempdir = lib.param.TMPDIR = str(scratch)
+    lib.param.MAX_MEMORY = max(limits.memory - costs.BASELINE, 0) // 2**21  # PySCF overshoots its advice
+    torch.set_num_threads(limits.threads)
+    if limits.threads != lib.num_threads():
+        threadpool_limits(limits.threads)

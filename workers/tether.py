@@ -1,0 +1,75 @@
+"""Run a module, with all that it starts, for only as long as another process lives.
+
+    python -m ccladder.workers.tether PID MODULE [ARGUMENT ...]
+
+Parsl's interchange and workers would otherwise outlive a controller that was killed.
+"""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """A process that was killed stays a zombie until its parent notices."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def fork_tied(whole_group: bool) -> int:
+    """Fork a child that is killed when this process ends, however that happens. Returns what os.fork does.
+
+    `whole_group`: the child leads a new process group, all of which is killed.
+    """
+    reading, writing = os.pipe()
+    if child := os.fork():
+        os.close(reading)
+        _LIFELINES[child] = writing
+        return child
+    os.close(writing)
+    if whole_group:
+        os.setsid()
+
+    def watch() -> None:
+        os.read(reading, 1)
+        os.kill(0 if whole_group else os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return 0
+
+
+def release(child: int) -> None:
+    """Kill a child of `fork_tied`, if it still runs."""
+    os.close(_LIFELINES.pop(child))
+
+
+_LIFELINES: dict[int, int] = {}
+
+
+def main() -> None:
+    owner = psutil.Process(int(sys.argv[1]))
+    child = fork_tied(whole_group=True)
+    if not child:
+        del sys.argv[:2]
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        return
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the owner to act on
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        while is_alive(owner):
+            with suppress(psutil.TimeoutExpired):
+                sys.exit(psutil.Process(child).wait(0.2))
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,15 +1,35 @@
 """3D structures for a SMILES."""
 
+from functools import lru_cache
+
 import numpy as np
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
 
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.elements import has_metal
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 
 _MOST_EMBEDDED = 200
 _WINDOW = 3.0  # kcal/mol above the lowest, by the force field
 _DISTINCT = 0.02  # kcal/mol; conformers closer than this are taken for the same one
+
+
+def building_problem(candidate: Candidate) -> str | None:
+    """Why no 3D structure can be had for a candidate."""
+    if candidate.frames or len(candidate.symbols) == 1:
+        return None
+    if has_metal(candidate.symbols):
+        return "a metal complex cannot be built from its SMILES; give its 3D structure"
+    if "." in str(candidate.smiles):
+        return "its SMILES holds several molecules; remove counter-ions and solvent, or give a 3D structure"
+    return None
+
+
+@lru_cache(4096)
+def canonical(smiles: str) -> str:
+    return Chem.CanonSmiles(smiles)
 
 
 def low_conformers(smiles: str, most: int = 4) -> list[Geometry]:

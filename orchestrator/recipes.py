@@ -10,6 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 from ccladder.chem.candidates import Candidate
+from ccladder.chem.conformers import building_problem, canonical
 from ccladder.chem.elements import has_metal
 from ccladder.chem.errors import CcladderError, InputError
 from ccladder.chem.geometry import Geometry, same_bonds
@@ -86,6 +87,8 @@ def _together(steps: Iterable[Callable[[], T]]) -> list[T]:
 class _Evaluation:
     def __init__(self, recipe: Recipe, candidate: Candidate, lookup: Lookup) -> None:
         self.recipe, self.candidate, self.lookup = recipe, candidate, lookup
+        if problem := candidate.problem or building_problem(candidate):
+            raise InputError(problem)
         self.terms = recipe.prop.terms(candidate)
         self.states = [state for term in self.terms for state in term.states]
         self.anionic = any(state.charge < 0 for state in self.states)
@@ -136,8 +139,8 @@ class _Evaluation:
         elif start is None and self.candidate.frames:
             start = self.candidate.frames[0].geometry
         elif start is None:
-            task = Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=self.candidate.smiles)
-            start = self._run(task).geometry
+            smiles = canonical(str(self.candidate.smiles))
+            start = self._run(Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=smiles)).geometry
             assert start is not None
             if level.method == XTB:
                 return start

@@ -1,0 +1,62 @@
+"""A record of an input file, before its text is understood."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from ccladder.chem.candidates import Frame
+from ccladder.chem.errors import InputError
+
+MOST_ROWS = 5_000_000
+MOST_BYTES = 2 * 2**30
+MOST_ATOMS = 1000
+
+#: The names that users give to the fields we know, most telling first.
+ALIASES = {
+    "id": ("id", "name", "moleculeid", "molid", "compoundid", "identifier", "moleculename", "compoundname",
+           "title", "label", "molecule", "compound"),
+    "smiles": ("smiles", "isomericsmiles", "canonicalsmiles", "smi", "smile", "smilesstring"),
+    "charge": ("charge", "totalcharge", "netcharge", "formalcharge", "chrg"),
+    "multiplicity": ("multiplicity", "mult", "spinmultiplicity", "multi"),
+    "low_spin": ("lowspin",),
+    "high_spin": ("highspin",),
+    "oxidation_state": ("oxidationstate",),
+    "spin": ("spin",),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: int
+    #: The fields of ALIASES that are not blank.
+    known: dict[str, str] = field(default_factory=dict)
+    #: All its columns, by the user's names.
+    columns: dict[str, str] = field(default_factory=dict)
+    frames: tuple[Frame, ...] = ()
+    notes: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def known_columns(names: list[str]) -> dict[str, str]:
+    """The column that holds each field we know."""
+    by_plain = {plain(name): name for name in reversed(names)}
+    found = {key: [by_plain[alias] for alias in aliases if alias in by_plain] for key, aliases in ALIASES.items()}
+    return {key: columns[0] for key, columns in found.items() if columns}
+
+
+def known_fields(columns: dict[str, str], where: dict[str, str]) -> dict[str, str]:
+    return {key: columns[name] for key, name in where.items() if columns.get(name)}
+
+
+def read_text(path: Path) -> str:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError(f"{path} is not a text file; save it as UTF-8")
+    return re.sub(r"\r\n?", "\n", str(decoded))

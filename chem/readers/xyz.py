@@ -1,0 +1,94 @@
+"""XYZ files of any number of frames. Frames that share an `id=` are states of one candidate."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ccladder.chem.candidates import Frame
+from ccladder.chem.elements import element
+from ccladder.chem.errors import InputError
+from ccladder.chem.geometry import Geometry
+from ccladder.chem.readers.entries import MOST_ATOMS, Entry, known_columns, known_fields, read_text
+from ccladder.chem.readers.numbers import integer
+
+_PAIR = re.compile(r"""([A-Za-z][\w-]*)\s*[=:]\s*(?:"([^"]*)"|([-+]?\d+(?==[A-Za-z]{4})|[^\s"]+))""")
+Atom = tuple[str, list[float]]
+
+
+def read_xyz(path: Path) -> list[Entry]:
+    lines, frames, at = read_text(path).split("\n"), [], 0
+    while at < len(lines):
+        if not re.fullmatch(r"\s*\d{1,9}\s*", lines[at]):
+            at += 1
+            continue
+        count, atoms = int(lines[at]), _atoms(lines, at + 2)
+        if len(atoms) > count and not re.match("[A-Za-z]", atoms[count][0]) and not atoms[count][0].isdecimal():
+            del atoms[count:]  # numbers after the atoms, such as frequencies
+        frames.append(_frame(at + 1, count, "".join(lines[at + 1 : at + 2]), atoms))
+        at += 2 + len(atoms)
+    if not frames:
+        raise InputError(f"{path} is not an XYZ file: no line gives a number of atoms")
+    merged = _merged(frames)
+    stems = [f"{path.stem}-{number}" if len(merged) > 1 else path.stem for number in range(1, len(merged) + 1)]
+    return [replace(entry, known={"id": stem} | entry.known) for entry, stem in zip(merged, stems, strict=True)]
+
+
+def _atom(line: str) -> Atom | None:
+    words = line.split()
+    try:
+        position = [float(re.sub(r"(?i)d|\*\^", "e", word).replace("−", "-")) for word in words[1:4]]
+    except ValueError:
+        return None
+    return (words[0], position) if len(position) == 3 and all(map(math.isfinite, position)) else None
+
+
+def _atoms(lines: list[str], start: int) -> list[Atom]:
+    atoms: list[Atom] = []
+    while start + len(atoms) < len(lines) and (atom := _atom(lines[start + len(atoms)])):
+        atoms.append(atom)
+    return atoms
+
+
+def _frame(line: int, count: int, comment: str, atoms: list[Atom]) -> Entry:
+    columns = {key: quoted or bare.rstrip(",;") for key, quoted, bare in _PAIR.findall(comment[:10_000])}
+    known = known_fields(columns, known_columns(list(columns)))
+    if match := re.fullmatch(r"\s*([-+]?\d)\s+([1-9])(?:\s+([A-Za-z].*?))?\s*", comment):  # as in a Gaussian input
+        known = {"charge": match[1], "multiplicity": match[2]} | known
+        comment = match[3] or ""
+    entry = Entry(line, known, columns)
+    if "id" not in known and not columns and re.fullmatch(r"[^\W\d]\S*", comment.strip()):
+        entry = replace(entry, known=known | {"id": comment.strip()})
+    try:
+        if count > MOST_ATOMS:
+            raise InputError(f"it has more than {MOST_ATOMS} atoms")
+        if len(atoms) != count or not count:
+            raise InputError(f"it announces {count} atoms, but {len(atoms)} lines of coordinates follow")
+        symbols = [element(re.sub(r"(?<=[A-Za-z])\d+$", "", label)) for label, _ in atoms]
+        geometry = Geometry.of(symbols, [position for _, position in atoms])
+        state = (integer(known.get(name), name) for name in ("charge", "multiplicity"))
+        return replace(entry, frames=(Frame(geometry, *state),))
+    except InputError as error:
+        return replace(entry, problem=str(error))
+
+
+def _merged(frames: list[Entry]) -> list[Entry]:
+    """Join the frames of one id, unless they repeat a state: those are conformers, and stay apart."""
+    merged: list[Entry] = []
+    latest: dict[str, int] = {}
+    for entry in frames:
+        name = entry.known.get("id", "") if entry.columns else ""
+        earlier = merged[latest[name]] if name and name in latest else None
+        if earlier is None or _states(earlier) & _states(entry):
+            latest[name] = len(merged)
+            merged.append(entry)
+            continue
+        known = {key: text for key, text in (entry.known | earlier.known).items() if key not in ("charge", "multiplicity")}
+        merged[latest[name]] = replace(
+            earlier, known=known, frames=earlier.frames + entry.frames, problem=earlier.problem or entry.problem
+        )
+    return merged
+
+
+def _states(entry: Entry) -> set[tuple[int | None, int | None]]:
+    return {(frame.charge, frame.multiplicity) for frame in entry.frames}

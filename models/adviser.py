@@ -5,17 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ccladder.models import screening, stopping
+from ccladder.models import goals, stopping
+from ccladder.models.calibration import Calibration
 from ccladder.models.encoding import Encoder
 from ccladder.models.features import combine
+from ccladder.models.kernel import Kernel
 from ccladder.models.model import Labels, Model
 from ccladder.models.network import Network
-from ccladder.models.records import Advice, Claim, Goal, Ladder, Pick, Pool, Request, Strategy
+from ccladder.models.process import Process
+from ccladder.models.progress import Progress
+from ccladder.models.records import Advice, Claim, Floats, Goal, Ladder, Pick, Pool, Request, Strategy
+from ccladder.models.selection import best_first
 
 _FEWEST_LABELS = 2
+_RETUNE = 1.25  # the growth in labels after which the kernel is tuned again
+_LARGEST_BATCH = 250
+_MOST_PICKS = 1000
+_PAPER_AUDITS = 0.25
 
 
 class Adviser:
+    """Holds what is costly to work out twice. The ledger alone decides where a campaign stands."""
+
     def __init__(
         self, strategy: Strategy, pool: Pool, goal: Goal, seed: int, start: Model | None = None
     ) -> None:
@@ -23,6 +34,8 @@ class Adviser:
         self._strategy, self._pool, self._goal, self._seed = strategy, pool, goal, seed
         self._features, self._cheap = pool.features, pool.cheap.reset_index(drop=True).astype(float)
         self._earlier = start.labels.values if start else np.zeros(0)
+        self._scores = start.learner.kernel.scores if start and isinstance(start.learner, Process) else {}
+        self._tuned_on = 0
         if start:
             self._features = combine([pool.features, start.labels.features])
             earlier = start.labels.cheap.reindex(columns=pool.cheap.columns)
@@ -37,45 +50,105 @@ class Adviser:
         budget_left: int | None = None,
         ladder: Ladder | None = None,
     ) -> Advice:
-        size, goal = len(self._pool.reachable), self._goal
+        """Only the default strategy climbs the ladder. No more references are picked than `budget_left`."""
         rng = np.random.default_rng([self._seed, len(requests)])
-        known, free, covered = np.full(size, np.nan), self._pool.reachable.copy(), self._pool.reachable.copy()
-        for request in requests:
-            free[request.row] = False
-            covered[request.row] = request.state != "failed"
-            if request.state == "done":
-                known[request.row] = request.value
-        values = np.concatenate([known, self._earlier])
-        rows = np.flatnonzero(~np.isnan(values))
-        rest = covered & np.isnan(known)
-        batch = max(2, len(rows) // 7)
-        count = batch + 2 * slots
-        if len(rows) < _FEWEST_LABELS:
-            picks = tuple(Pick(int(row), "seed") for row in rng.permutation(np.flatnonzero(free))[:count])
-            claim = Claim(int(covered.sum())) if rest.any() else Claim(int(covered.sum()), 0.0, 0.0)
-            return Advice(picks, batch, claim, met=goal != Goal() and not rest.any() and len(rows) > 0)
-        learner = Network.fit(self._inputs.take(rows), values[rows], rng)
-        labels = Labels(self._features.iloc[rows], self._cheap.iloc[rows], values[rows])
-        self.model = Model(self._encoder, learner, labels)
-        forecast = self.model.forecast_encoded(self._inputs.take(np.arange(size)), self._pool.features)
-        claim = stopping.claim(stopping.audit_ratios(requests), forecast.spread[rest], int(covered.sum()))
-        found = screening.screen(goal.find, forecast, known) if goal.find else None
-        met = (
-            goal != Goal()
-            and (goal.target is None or (claim.upper_bound is not None and claim.upper_bound <= goal.target))
-            and (
-                goal.tolerance is None
-                or bool(((forecast.upper - forecast.mean)[rest] <= goal.tolerance).all())
-            )
-            and (goal.find is None or found is None or screening.settled(goal.find, found))
+        progress = Progress.of(
+            self._pool.reachable, requests, ladder if self._strategy == "default" else None
         )
-        score = -np.abs(found.probability - 0.5) if found else forecast.distance
-        chosen = []
-        for position in range(len(requests), len(requests) + min(count, free.sum())):
-            left = np.flatnonzero(free)
-            if self._strategy == "random" or position % 4 == 3:
-                chosen.append(Pick(int(rng.choice(left)), stopping.AUDIT))
-            else:
-                chosen.append(Pick(int(left[score[left].argmax()]), "far from the labels"))
-            free[chosen[-1].row] = False
-        return Advice(tuple(chosen), batch, claim, met, forecast, found)
+        values = np.concatenate([progress.known, self._earlier])
+        labels = np.isfinite(values).sum()
+        batch = int(np.clip((labels + np.isfinite(progress.middle).sum()) // 7, 2, _LARGEST_BATCH))
+        count = 0 if budget_left == 0 else min(batch + 2 * slots, _MOST_PICKS)
+        if labels < _FEWEST_LABELS:
+            return self._seed_advice(progress, min(count, budget_left or count), labels, rng)
+
+        learner = self._fit(values, progress, rng, last=budget_left == 0)
+        rows, every = np.flatnonzero(np.isfinite(values)), np.arange(len(progress.known))
+        calibration = Calibration.of(requests)
+        labelled = Labels(self._features.iloc[rows], self._cheap.iloc[rows], values[rows])
+        self.model = Model(self._encoder, learner, labelled, calibration.half_width)
+        forecast = self.model.forecast_encoded(self._inputs.take(every), self._pool.features, every)
+        standing = goals.assess(self._goal, forecast, progress, stopping.audit_ratios(requests), calibration)
+
+        share = {"default": standing.audit_share, "paper": _PAPER_AUDITS, "random": 1.0}[self._strategy]
+        picks = self._pick(learner, standing, progress, _audit_places(len(requests), count, share), rng)
+        if budget_left is not None:
+            references = np.cumsum([pick.rung is None for pick in picks])
+            picks = picks[: np.searchsorted(references, budget_left, side="right")]
+        suspects = learner.suspects() if isinstance(learner, Process) else np.zeros(0, dtype=np.int64)
+        return Advice(
+            tuple(picks),
+            batch,
+            standing.claim,
+            standing.met,
+            forecast,
+            standing.screening,
+            suspects=tuple(suspects[suspects < len(every)].tolist()),
+            labels_left=standing.labels_left,
+        )
+
+    def _seed_advice(self, progress: Progress, count: int, labels: int, rng: np.random.Generator) -> Advice:
+        rows = progress.draw(1 / progress.options.seconds[:, 0], count, rng)
+        finished, covers = not progress.rest.any(), int(progress.covered.sum())
+        claim = Claim(covers, 0.0, 0.0) if finished else Claim(covers)
+        met = bool(self._goal != Goal() and finished and labels)
+        return Advice(tuple(Pick(row, "seed") for row in rows), _FEWEST_LABELS, claim, met)
+
+    def _fit(
+        self, values: Floats, progress: Progress, rng: np.random.Generator, last: bool
+    ) -> Process | Network:
+        if self._strategy == "paper":
+            rows = np.flatnonzero(np.isfinite(values))
+            return Network.fit(self._inputs.take(rows), values[rows], rng)
+        table = np.column_stack(
+            [values, np.pad(progress.middle, ((0, len(self._earlier)), (0, 0)), constant_values=np.nan)]
+        )
+        rows, rungs = np.nonzero(np.isfinite(table))
+        kernel = Kernel(self._inputs.names, progress.rungs, self._scores)
+        process = Process(kernel, self._inputs.take(rows), rows, rungs, table[rows, rungs])
+        if len(rows) >= _RETUNE * self._tuned_on or (last and len(rows) != self._tuned_on):
+            process = process.tuned()
+            self._scores, self._tuned_on = process.kernel.scores, len(rows)
+        return process
+
+    def _pick(
+        self,
+        learner: Process | Network,
+        standing: goals.Standing,
+        progress: Progress,
+        audited: list[bool],
+        rng: np.random.Generator,
+    ) -> list[Pick]:
+        """The audit is drawn first, from every free row. The other picks allow for it."""
+        forecast = standing.forecast
+        chances = np.ones(len(forecast.spread)) if self._strategy == "random" else forecast.spread
+        drawn = progress.draw(chances, sum(audited), rng)
+        progress = progress.with_pending([(row, 0) for row in drawn])
+        count = len(audited) - len(drawn)
+        if isinstance(learner, Network):
+            score = -np.abs(standing.screening.probability - 0.5) if standing.screening else forecast.distance
+            free = np.flatnonzero(progress.options.free[:, 0])
+            ranked = free[np.argsort(-score[free], kind="stable")][:count].tolist()
+            chosen = [
+                Pick(row, standing.reason if standing.screening else "far from the labels") for row in ranked
+            ]
+        else:
+            trials = progress.trials()[:count]
+            chosen = [Pick(row, "tries the rung", progress.rungs[level - 1]) for row, level in trials]
+            options = progress.with_pending(trials).options
+            chosen += [
+                Pick(row, standing.reason, progress.rungs[level - 1] if level else None)
+                for row, level in best_first(
+                    learner, self._inputs, standing.loss, options, count - len(trials), rng
+                )
+            ]
+        audit = [Pick(row, stopping.AUDIT) for row in drawn]
+        return [
+            ((audit if due else chosen) or audit or chosen).pop(0)
+            for due in audited[: len(audit) + len(chosen)]
+        ]
+
+
+def _audit_places(requested: int, count: int, share: float) -> list[bool]:
+    """Which of the next picks are audits: evenly spaced, and whatever any value turns out to be."""
+    return np.diff(np.floor(np.arange(requested, requested + count + 1) * share + 1e-9)).astype(bool).tolist()

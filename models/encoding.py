@@ -6,46 +6,171 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ccladder.models.cheap import Filler
 from ccladder.models.features.table import KNOWN
+from ccladder.models.latent import typical_size
 from ccladder.models.records import Floats, Indices
 
+BASELINE, CHEAP = "baseline", "cheap"  # the blocks made of cheap values
+_LEVEL = "level"  # the block with xTB's value of the property
+#: Blocks whose columns each have a meaning and a unit of their own. The rest are cut to principal components.
+NAMED = {
+    BASELINE,
+    CHEAP,
+    _LEVEL,
+    "orbitals",
+    "transfer",
+    "vtransfer",
+    "ion",
+    "shell",
+    "shell-change",
+    "state",
+}
+NAMED |= {"composition", "spin", "vspin"}
+_PAPER = {"cdracs", "cdracs-change", "racs"}
 _SAMPLE = 4000  # rows that are enough to fix the scales
+_COMPONENTS = 24
+_CONTEXT = 20  # principal components of all features, which help to fill blank cheap values
+_CLIP = 3.0  # standard deviations, beyond which a column grows logarithmically
+_CONSTANT = 1e-5
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Centred columns of about unit scale, named `block/column`, and the cheap levels' own prediction."""
+    """Centred columns named `block/column`, and the cheap levels' own prediction."""
 
-    names: tuple[str, ...]
+    names: list[str]
     columns: Floats
     baseline: Floats
+    #: The variance of the baseline where blanks were filled in.
+    doubt: Floats
 
     def take(self, rows: Indices) -> "Inputs":
-        return Inputs(self.names, self.columns[rows], self.baseline[rows])
+        return Inputs(self.names, self.columns[rows], self.baseline[rows], self.doubt[rows])
+
+
+@dataclass(frozen=True)
+class Block:
+    """The way from a group of related columns to a few centred ones. A blank counts as the mean."""
+
+    name: str
+    sources: list[str]
+    centre: Floats
+    scale: Floats
+    clipped: bool
+    outputs: list[str]
+    rotation: Floats
+
+    @classmethod
+    def fit(cls, name: str, table: pd.DataFrame, *, plain: bool) -> Self:
+        """Each column gets unit variance if `plain`, and otherwise the block as a whole does."""
+        table = table.loc[:, table.std(ddof=0) > _CONSTANT]
+        sources, centre, scale = list(table), table.mean().to_numpy(float), table.std(ddof=0).to_numpy(float)
+        histogram = not plain and name not in NAMED and "racs" not in name
+        if histogram or (name == CHEAP and not plain):
+            scale = np.ones(len(sources))
+        elif name == BASELINE:
+            scale = np.array([typical_size(table[source].to_numpy()) for source in sources])
+        clipped = not histogram and name not in (BASELINE, CHEAP)
+        outputs, rotation = sources, np.eye(len(sources))
+        if sources and not plain:
+            columns = cls(name, sources, centre, scale, clipped, outputs, rotation).apply(table)
+            if name not in NAMED or name == CHEAP:
+                rotation, variances = _principal_axes(columns, _COMPONENTS)
+                outputs = [f"{name}/{index}" for index in range(len(variances))]
+                if name == CHEAP:  # small differences between levels say more than their size suggests
+                    rotation /= variances**0.25
+            if name != BASELINE:
+                rotation /= np.sqrt(((columns @ rotation) ** 2).sum(axis=1).mean())
+        return cls(name, sources, centre, scale, clipped, outputs, rotation)
+
+    def apply(self, table: pd.DataFrame) -> Floats:
+        columns = (
+            table.reindex(columns=self.sources, fill_value=0).to_numpy(float) - self.centre
+        ) / self.scale
+        columns = np.nan_to_num(columns)
+        return (_CLIP * np.arcsinh(columns / _CLIP) if self.clipped else columns) @ self.rotation
 
 
 @dataclass(frozen=True)
 class Encoder:
-    sources: list[str]
+    structural: list[Block]
     levels: list[str]
-    centre: Floats
-    scale: Floats
+    context: Floats
+    filler: Filler
+    energetic: list[Block]
+    plain: bool
 
     @classmethod
     def fit(cls, features: pd.DataFrame, cheap: pd.DataFrame, *, plain: bool) -> Self:
-        levels = [name for name in cheap if cheap[name].notna().any()]
-        table = pd.concat([features, cheap[levels].add_prefix("cheap/")], axis=1)
-        table = table.iloc[:: len(cheap) // _SAMPLE + 1]
-        blocks = ("cheap", "cdracs", "racs") + (() if plain else ("transfer", "orbitals", "ion"))
-        sources = [c for c in table if c.split("/")[0] in blocks and not c.endswith(KNOWN)]
-        scale = table[sources].std(ddof=0).fillna(0).to_numpy(float)
-        centre = table[sources].mean().fillna(0).to_numpy(float)
-        return cls(sources, levels, centre, np.where(scale > 1e-6, scale, 1))
+        """`plain` keeps to the inputs of Duan et al. (2022): CD-RACs and the cheap values, standardised."""
+        step = len(cheap) // _SAMPLE + 1
+        features, cheap = features.iloc[::step], cheap.iloc[::step]
+        names = {column.split("/")[0] for column in features} - {_LEVEL}
+        chosen = sorted(names & _PAPER if plain else names)
+        structural = [Block.fit(name, _block(features, name), plain=plain) for name in chosen]
+        columns = _structure(structural, features)
+        axes, variances = _principal_axes(columns, _CONTEXT)
+        context = axes / np.sqrt(variances)
+        levels = [name for name in cheap if np.isfinite(_values(cheap, [name])).any()]
+        filler = Filler.fit(_values(cheap, levels), columns @ context)
+        tables = _energies(filler.fill(_values(cheap, levels), columns @ context)[0], features, plain)
+        energetic = [Block.fit(name, table, plain=plain) for name, table in tables.items()]
+        return cls(structural, levels, context, filler, energetic, plain)
 
     def encode(self, features: pd.DataFrame, cheap: pd.DataFrame) -> Inputs:
-        cheap = cheap.reindex(columns=self.levels).add_prefix("cheap/").reset_index(drop=True)
-        table = pd.concat([features.reset_index(drop=True), cheap], axis=1)
-        table = table.reindex(columns=self.sources, fill_value=0)
-        columns = np.nan_to_num((table.to_numpy(float) - self.centre) / self.scale)
-        baseline = cheap.mean(axis=1).fillna(self.centre[-len(self.levels) :].mean() if self.levels else 0)
-        return Inputs(tuple(self.sources), columns, baseline.to_numpy(float))
+        columns = _structure(self.structural, features)
+        filled, doubt = self.filler.fill(_values(cheap, self.levels), columns @ self.context)
+        tables = _energies(filled, features, self.plain)
+        columns = np.hstack([columns, *(block.apply(tables[block.name]) for block in self.energetic)])
+        names = [name for block in self.structural + self.energetic for name in block.outputs]
+        return Inputs(names, columns.astype(np.float32), _baseline(filled), doubt)
+
+
+def _block(features: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A block's columns, blank in the rows that lack it."""
+    flag = f"{name}/{KNOWN}"
+    table = features[[column for column in features if column.startswith(f"{name}/") and column != flag]]
+    if flag in features:
+        return table if features[flag].all() else table.where(features[flag] > 0, axis=0)
+    return table
+
+
+def _structure(blocks: list[Block], features: pd.DataFrame) -> Floats:
+    parts = [np.zeros((len(features), 0))]
+    for block in blocks:
+        table = _block(features, block.name)
+        known = features.get(f"{block.name}/{KNOWN}", pd.Series(np.full(len(features), table.shape[1])))
+        parts.append(block.apply(table) * (known.to_numpy() > 0)[:, None])
+    return np.hstack(parts)
+
+
+def _values(cheap: pd.DataFrame, levels: list[str]) -> Floats:
+    values = cheap.reindex(columns=levels).to_numpy(float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _baseline(filled: Floats) -> Floats:
+    return filled.sum(axis=1) / max(filled.shape[1], 1)
+
+
+def _energies(filled: Floats, features: pd.DataFrame, plain: bool) -> dict[str, pd.DataFrame]:
+    """The blocks that hold values of the property itself."""
+    if plain:
+        return {CHEAP: pd.DataFrame(filled).add_prefix(f"{CHEAP}/")}
+    baseline = _baseline(filled)[:, None]
+    return {
+        BASELINE: pd.DataFrame(baseline, columns=[f"{BASELINE}/mean"]),
+        CHEAP: pd.DataFrame(filled - baseline).add_prefix(f"{CHEAP}/"),
+        _LEVEL: _block(features, _LEVEL).reindex(columns=[f"{_LEVEL}/gfn2"]) - baseline,
+    }
+
+
+def _principal_axes(columns: Floats, most: int) -> tuple[Floats, Floats]:
+    """The leading axes of centred columns, each with its largest entry positive, and their variances."""
+    if not columns.size:
+        return np.zeros((columns.shape[1], 0)), np.zeros(0)
+    variances, axes = np.linalg.eigh(columns.T @ columns / len(columns))
+    kept = np.flatnonzero(variances > max(1e-6 * variances[-1], _CONSTANT**2 / 4))[::-1][:most]
+    axes = axes[:, kept]
+    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(kept))]), variances[kept]

@@ -11,9 +11,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
 from ccladder.chem.errors import InputError
-from ccladder.models.encoding import Encoder, Inputs
+from ccladder.models.cheap import Filler
+from ccladder.models.encoding import Block, Encoder, Inputs
+from ccladder.models.kernel import Kernel
+from ccladder.models.process import Process
 from ccladder.models.network import Network
-from ccladder.models.records import Floats, Forecast, Mask
+from ccladder.models.records import Floats, Forecast, Indices, Mask
 
 FORMAT = "1"
 _FAR = 3.0  # times the labelled candidates' usual distance from each other
@@ -31,17 +34,26 @@ class Labels:
 @dataclass(frozen=True)
 class Model:
     encoder: Encoder
-    learner: Network
+    learner: Process | Network
     labels: Labels
+    #: Half of a 90% interval, in spreads.
+    half_width: float
 
     def forecast(self, features: pd.DataFrame, cheap: pd.DataFrame) -> Forecast:
         """For any candidates. A cheap column that is missing counts as blank."""
         return self.forecast_encoded(self.encoder.encode(features, cheap), features)
 
-    def forecast_encoded(self, inputs: Inputs, features: pd.DataFrame) -> Forecast:
-        found = self.learner.predict(inputs)
+    def forecast_encoded(
+        self, inputs: Inputs, features: pd.DataFrame, rows: Indices | None = None
+    ) -> Forecast:
+        """`rows` numbers the candidates of the pool that was learned on, which may have middle rungs' values."""
+        learner = self.learner
+        found = learner.predict(inputs, rows) if isinstance(learner, Process) else learner.predict(inputs)
         outside = (found.distance > _FAR) | self._has_new_element(features)
-        lower, upper = found.mean - found.half_width, found.mean + found.half_width
+        lower, upper = (
+            found.mean - self.half_width * found.spread,
+            found.mean + self.half_width * found.spread,
+        )
         return Forecast(found.mean, lower, upper, found.spread, found.distance, outside)
 
     def _has_new_element(self, features: pd.DataFrame) -> Mask:
@@ -50,7 +62,9 @@ class Model:
         return new.any(axis=1).to_numpy(bool)
 
 
-_PARTS = {part.__name__: part for part in (Model, Labels, Encoder, Network)}
+_PARTS = {
+    part.__name__: part for part in (Model, Labels, Encoder, Block, Filler, Inputs, Kernel, Process, Network)
+}
 
 
 def save(model: Model, path: Path | str) -> None:

@@ -13,15 +13,13 @@ from scipy.optimize import minimize
 from torch.nn.functional import huber_loss, linear, silu
 
 from ccladder.models.encoding import Inputs
-from ccladder.models.latent import Estimate, neighbour_distance, typical_size
+from ccladder.models.latent import MEAN_SIZE, Estimate, neighbour_distance, typical_distance, typical_size
 from ccladder.models.records import Floats
 
 _WIDTH = 128
 _STEPS = 400
 _BATCH = 128
 _HELD_OUT = 0.2
-_MEAN_ERROR = np.sqrt(2 / np.pi)  # of a unit normal
-_Z90 = 1.6449
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,13 @@ class Network:
 
         trial = _train(x[kept], y[kept], rng)
         predicted, latent = _forward(trial, x)
-        distance = neighbour_distance(latent[held], latent[kept]) / _typical_distance(latent[kept])
+        distance = neighbour_distance(latent[held], latent[kept]) / typical_distance(latent[kept])
         variances = _fit_variances((predicted - y)[held].double().numpy(), distance) * unit**2
 
         weights = _train(x, y, rng)
         latent = _forward(weights, x)[1]
         arrays = [weight.numpy() for weight in weights]
-        return cls(arrays, offset, unit, latent.numpy(), _typical_distance(latent), variances)
+        return cls(arrays, offset, unit, latent.numpy(), typical_distance(latent), variances)
 
     def predict(self, inputs: Inputs) -> Estimate:
         weights = [torch.tensor(weight) for weight in self.weights]
@@ -58,7 +56,7 @@ class Network:
         distance = neighbour_distance(latent, torch.tensor(self.labelled)) / self.typical_distance
         sigma = np.sqrt(self.variances[0] + distance * self.variances[1])
         mean = inputs.baseline + self.offset + self.unit * predicted.double().numpy()
-        return Estimate(mean, _MEAN_ERROR * sigma, _Z90 * sigma, distance)
+        return Estimate(mean, MEAN_SIZE * sigma, distance)
 
 
 def _forward(weights: list[torch.Tensor], x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -83,10 +81,6 @@ def _train(x: torch.Tensor, y: torch.Tensor, rng: np.random.Generator) -> list[t
         optimiser.step()
         schedule.step()
     return [weight.detach() for weight in weights]
-
-
-def _typical_distance(latent: torch.Tensor) -> float:
-    return float(neighbour_distance(latent, latent, own=True).mean()) or 1.0
 
 
 def _fit_variances(errors: Floats, distance: Floats) -> Floats:

@@ -136,7 +136,7 @@ class Screening:
 
 @dataclass(frozen=True)
 class Advice:
-    #: What to request next, best first. Empty only when no reachable row is left.
+    #: What to request next, best first. Empty only when no reachable row or no budget is left.
     picks: tuple[Pick, ...]
     #: Ask again once this many more requests have ended. `picks` has enough to keep every slot busy till then.
     batch: int

@@ -1,12 +1,11 @@
 """Which candidates are hits, and how sure that is."""
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import brentq
 
-from ccladder.models.records import Floats, Forecast, Hits, Screening
+from ccladder.models.calibration import ERRORS
+from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 
-_ERRORS = stats.t(4)  # heavy-tailed, as the errors of every learner here are
 _WINDOW_SLACK = 0.05  # of the hits
 _LEAST_SLACK = 0.5  # candidates
 
@@ -16,10 +15,10 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     unknown = np.isnan(known)
     sign = -1 if hits.count is not None and hits.highest else 1
     values = sign * np.where(unknown, forecast.mean, known)
-    scale = np.where(unknown, (forecast.upper - forecast.lower) / 2 / _ERRORS.ppf(0.95), 0) + 1e-7
+    scale = np.where(unknown, (forecast.upper - forecast.lower) / 2 / ERRORS.ppf(0.95), 0) + 1e-7
 
     def below(edge: float) -> Floats:
-        return _ERRORS.cdf((edge - values) / scale)
+        return ERRORS.cdf((edge - values) / scale)
 
     if hits.count is None:
         inside = (hits.low <= values) & (values <= hits.high)
@@ -38,7 +37,17 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     return Screening(probability, hit, float(probability[~hit].sum()), float((1 - probability[hit]).sum()))
 
 
-def settled(hits: Hits, screening: Screening) -> bool:
-    """Whether few enough hits are expected to be missed or false: 5% for a window, and half a one for a list."""
-    slack = _WINDOW_SLACK * screening.probability.sum() if hits.count is None else 0
-    return max(screening.expected_missed, screening.expected_false) <= max(slack, _LEAST_SLACK)
+def doubt(screening: Screening) -> Floats:
+    """The chance that each row is on the wrong side."""
+    return np.where(screening.hit, 1 - screening.probability, screening.probability)
+
+
+def labels_left(hits: Hits, screening: Screening, rest: Mask) -> int:
+    """How many of the most doubtful rows of `rest` need settling: 0 once few enough mistakes are expected.
+
+    That is 5% of the hits for a window and half a candidate for a list, of missed and of false hits alike.
+    """
+    slack = max(_WINDOW_SLACK * screening.probability.sum() if hits.count is None else 0, _LEAST_SLACK)
+    chances = doubt(screening)
+    sides = (np.sort(chances[rest & side]).cumsum() for side in (screening.hit, ~screening.hit))
+    return sum(int((mistakes > slack).sum()) for mistakes in sides)

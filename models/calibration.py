@@ -1,0 +1,50 @@
+"""How the errors of past forecasts compare with their spreads. Each was made before its value was known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import stats
+from scipy.optimize import brentq
+
+from ccladder.models.records import Request
+
+#: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
+ERRORS = stats.t(4)
+_PRIOR = 10  # errors' worth of belief that the spreads are right
+_RECENT = 0.6  # the share of the forecasts that still speaks for the present model
+_SOFTNESS = 0.15  # in the logarithm of a ratio; it steadies the quantile of a few
+
+
+def ratio(request: Request) -> float:
+    """The error over the spread, or NaN where either is unknown."""
+    if request.state != "done" or request.value is None or request.predicted is None or not request.spread:
+        return np.nan
+    return abs(request.value - request.predicted) / request.spread
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Multiples of the spread."""
+
+    #: The mean absolute error.
+    mean: float
+    #: Half of a 90% interval.
+    half_width: float
+    #: The forecasts that have been scored.
+    scored: int
+
+    @classmethod
+    def of(cls, requests: Sequence[Request]) -> Self:
+        ratios = np.array([ratio(request) for request in requests])
+        ratios = ratios[np.isfinite(ratios)]
+        recent = np.clip(ratios[-max(int(_RECENT * len(ratios)), 3 * _PRIOR) :], 1e-6, 1e6)
+
+        def excess(log_width: float) -> float:
+            missed = stats.norm.cdf((np.log(recent) - log_width) / _SOFTNESS).sum()
+            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width)) - 0.1 * (len(recent) + _PRIOR)
+
+        half_width = float(np.exp(brentq(excess, -20, 20)))
+        mean = (np.minimum(recent, 4 * half_width).sum() + _PRIOR) / (len(recent) + _PRIOR)
+        return cls(float(mean), half_width, len(ratios))

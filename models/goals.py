@@ -1,0 +1,63 @@
+"""Whether the goal is met, and which rows stand in its way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ccladder.models import screening, stopping
+from ccladder.models.calibration import Calibration
+from ccladder.models.progress import Progress
+from ccladder.models.records import Claim, Floats, Forecast, Goal, Screening
+
+_FEWEST_SCORED = 10  # forecasts, before intervals and probabilities can end a campaign
+_TOLERANCE_AUDITS = 0.125  # or only the widest intervals would ever be tested
+_AT_EASE = 1e-3  # the weight of the mean error beside a goal that is not about it
+
+
+@dataclass(frozen=True)
+class Standing:
+    forecast: Forecast
+    claim: Claim
+    screening: Screening | None
+    met: bool
+    #: What each row is expected to cost the goal while it has no reference value.
+    loss: Floats
+    reason: str
+    audit_share: float
+    labels_left: int | None
+
+
+def assess(
+    goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, calibration: Calibration
+) -> Standing:
+    """The parts of the goal are worked on in turn: the hits, the tolerance, and last the mean error."""
+    rest, spread = progress.rest, forecast.spread
+    claim = stopping.claim(ratios, spread[rest], int(progress.covered.sum()), calibration.mean)
+    trusted = calibration.scored >= _FEWEST_SCORED or not rest.any()
+    loss, reason, share = spread, "lowers the pool's error most", 0.0
+    found, unmet = None, []  # for each part that does not hold, the labels that it may yet need
+
+    if goal.target is not None and (claim.upper_bound is None or claim.upper_bound > goal.target):
+        share = stopping.audit_share(claim, goal.target)
+        unmet.append(
+            stopping.labels_left(claim, goal.target, int(np.isfinite(progress.known).sum()), rest.sum())
+        )
+    if goal.tolerance is not None:
+        wide = rest & (forecast.upper - forecast.mean > goal.tolerance)
+        if wide.any() or not trusted:
+            loss, reason, share = spread * (wide + _AT_EASE), "interval too wide", _TOLERANCE_AUDITS
+            unmet.append(int(wide.sum()))
+    if goal.find is not None:
+        found = screening.screen(goal.find, forecast, progress.known)
+        doubt = screening.doubt(found) * rest
+        if (needed := screening.labels_left(goal.find, found, rest)) or not trusted:
+            loss, reason, share = (
+                doubt + _AT_EASE * doubt.mean() * spread / spread.mean(),
+                "may be a hit",
+                0.0,
+            )
+            unmet.append(needed)
+
+    aimless = goal == Goal()
+    left = None if aimless else max([max(count, 1) for count in unmet], default=0)
+    return Standing(forecast, claim, found, not aimless and not unmet, loss * rest, reason, share, left)

@@ -1,0 +1,82 @@
+"""The ledger and the ladder as arrays: what is known, what is in flight, and what may still be requested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ccladder.models.records import REFERENCE, Floats, Ladder, Mask, Request
+from ccladder.models.selection import Options
+
+_TRIALS = 5  # candidates with both a rung's value and the reference's, before the rung's worth is judged
+_DEAREST_TRIAL = 0.5  # of the reference's cost
+
+
+@dataclass(frozen=True)
+class Progress:
+    #: The reference values, and NaN in the rows that have none.
+    known: Floats
+    #: The rows within the claim: the reference can be requested for them, and has not failed.
+    covered: Mask
+    rungs: list[str]
+    #: The middle rungs' values, a column each.
+    middle: Floats
+    options: Options
+
+    @classmethod
+    def of(cls, reachable: Mask, requests: Sequence[Request], ladder: Ladder | None) -> Self:
+        size, rungs = len(reachable), list(ladder.values.columns) if ladder else []
+        known, covered = np.full(size, np.nan), reachable.copy()
+        free, pending = np.zeros((2, size, 1 + len(rungs)), dtype=bool)
+        free[:, 0] = reachable
+        for request in requests:
+            row = request.row
+            known[row] = (
+                request.value if request.state == "done" and request.value is not None else known[row]
+            )
+            free[row, 0], pending[row, 0] = False, request.state == "open"
+            covered[row] = request.state == "open" or np.isfinite(known[row])
+        known[~np.isfinite(known)] = np.nan
+        middle, seconds = np.zeros((size, 0)), np.ones((size, 1))
+        if ladder:
+            middle, taken = ladder.values.to_numpy(float), ladder.taken[rungs].to_numpy(bool)
+            seconds = _prices(ladder.seconds[[REFERENCE, *rungs]].to_numpy(float))
+            free[:, 1:] = ~taken & np.isnan(middle) & covered[:, None] & (seconds[:, 1:] < seconds[:, :1])
+            # A rung that failed cannot be told from one in flight. Either way its neighbours are no better bet.
+            pending[:, 1:] = taken & np.isnan(middle) & free[:, :1]
+        return cls(known, covered, rungs, middle, Options(free, pending, seconds))
+
+    @property
+    def rest(self) -> Mask:
+        """The rows within the claim that are still predicted."""
+        return self.covered & np.isnan(self.known)
+
+    def draw(self, chances: Floats, count: int, rng: np.random.Generator) -> list[int]:
+        """Rows whose reference is free, one after another, each in proportion to its chance."""
+        rows = np.flatnonzero(self.options.free[:, 0])
+        return rows[np.argsort(rng.exponential(size=len(rows)) / chances[rows])[:count]].tolist()
+
+    def with_pending(self, picks: Sequence[tuple[int, int]]) -> Self:
+        free, pending = self.options.free.copy(), self.options.pending.copy()
+        for pick in picks:
+            free[pick], pending[pick] = False, True
+        return replace(self, options=replace(self.options, free=free, pending=pending))
+
+    def trials(self) -> list[tuple[int, int]]:
+        """A new rung's first values go to the cheapest candidates with a reference, to show what it is worth."""
+        labelled, free, seconds = np.isfinite(self.known), self.options.free, self.options.seconds
+        picks = []
+        for level in range(1, len(self.rungs) + 1):
+            cheap = seconds[:, level] < _DEAREST_TRIAL * seconds[:, 0]
+            rows = np.flatnonzero(labelled & cheap & free[:, level])
+            missing = max(_TRIALS - (labelled & cheap & ~free[:, level]).sum(), 0)
+            picks += [(row, level) for row in rows[np.argsort(seconds[rows, level])][:missing].tolist()]
+        return picks
+
+
+def _prices(seconds: Floats) -> Floats:
+    """A cost that is not known counts as the dearest of its level."""
+    valid = np.isfinite(seconds) & (seconds >= 0)
+    dearest = np.where(valid, seconds, 0).max(axis=0, initial=0)
+    return np.maximum(np.where(valid, seconds, dearest), 1e-3)

@@ -20,16 +20,15 @@ NAMED = {
     _LEVEL,
     "orbitals",
     "transfer",
-    "vtransfer",
     "ion",
     "shell",
     "shell-change",
     "state",
 }
-NAMED |= {"composition", "spin", "vspin"}
+NAMED |= {"composition", "spin", "spin-start"}
 _PAPER = {"cdracs", "cdracs-change", "racs"}
 _SAMPLE = 4000  # rows that are enough to fix the scales
-_COMPONENTS = 24
+_COMPONENTS = 40
 _CONTEXT = 20  # principal components of all features, which help to fill blank cheap values
 _CLIP = 3.0  # standard deviations, beyond which a column grows logarithmically
 _CONSTANT = 1e-5

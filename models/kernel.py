@@ -68,7 +68,7 @@ class Kernel:
     @cached_property
     def _cheap(self) -> Tensor:
         return torch.tensor(
-            [column.split("/")[0] in (BASELINE, CHEAP) for column in self.columns], dtype=bool
+            [column.split("/")[0] in (BASELINE, CHEAP) for column in self.columns], dtype=torch.bool
         )
 
     @cached_property

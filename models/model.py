@@ -14,8 +14,8 @@ from ccladder.chem.errors import InputError
 from ccladder.models.cheap import Filler
 from ccladder.models.encoding import Block, Encoder, Inputs
 from ccladder.models.kernel import Kernel
-from ccladder.models.process import Process
 from ccladder.models.network import Network
+from ccladder.models.process import Process
 from ccladder.models.records import Floats, Forecast, Indices, Mask
 
 FORMAT = "1"

@@ -14,7 +14,7 @@ from ccladder.models.records import Floats
 _WILD = 4.0  # standard deviations, beyond which a label loses weight
 _MEDIAN_SCORE = 0.6745  # of a unit normal's size
 _EVALUATIONS = 25
-_CONTRAST = 0.7  # the prior deviation of the logarithm of the difficulty
+_CONTRAST = 0.8  # the prior deviation of the logarithm of the difficulty
 _INFORMATION = 1.3  # what one error says about the logarithm of its scale
 
 
@@ -97,7 +97,7 @@ def tune(kernel: Kernel, points: Points, targets: Tensor, slack: Tensor) -> Kern
         weights = precision @ targets
         # The gradient with respect to the matrix is known, which is faster than tracing the factorisation.
         matrix.backward((precision - torch.outer(weights, weights)).float() / 2)
-        value = float(weights @ targets / 2 + factor.diagonal().log().sum()) + scores @ scores / 2
+        value = float(weights @ targets / 2 + factor.diagonal().log().sum()) + float(scores @ scores) / 2
         return value, np.asarray(vector.grad, dtype=float) + scores
 
     options = {"maxfun": _EVALUATIONS, "maxiter": _EVALUATIONS}

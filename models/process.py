@@ -78,7 +78,8 @@ class Process:
             block = torch.addmm(gram(part), explained.T, explained, alpha=-1)
             if len(self._cells) == 1:
                 return block
-            matrix[np.ix_(among, among)] = block
+            places = torch.arange(len(rows))[among]
+            matrix[places[:, None], places] = block
         return matrix
 
     def suspects(self) -> Indices:

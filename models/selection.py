@@ -74,7 +74,7 @@ def best_first(
 
 def _shortlist(loss: Floats, options: Options, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """A sample that favours large losses and low costs, and how many rows like it each member stands for."""
-    pending = options.pending.any(axis=1)
+    pending = options.pending.sum(axis=1) > 0
     rows = np.flatnonzero(options.free.any(axis=1) | pending)
     if len(rows) <= size:
         return rows, np.ones(len(rows))

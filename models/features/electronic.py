@@ -10,6 +10,7 @@ import numpy as np
 from ccladder.chem.xtb import XtbError, single_point
 from ccladder.models.features.graph import Graph, Values, difference, numbered
 from ccladder.models.features.histograms import angular, by_pair, radial_about, smear
+from ccladder.models.features.unpaired import spread_over, unpaired
 from ccladder.models.records import Floats, StateView
 
 _KCAL = 627.509474  # per Eh
@@ -23,6 +24,8 @@ class _Solution:
     charges: Floats
     bond_orders: Floats
     summary: Values
+    spin: Values
+    share: Floats  # of the unpaired electrons, by atom
 
 
 def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> dict[str, Values]:
@@ -31,30 +34,28 @@ def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> d
         return {}
     try:
         before = _solve(first, start)
+        blocks = {"spin-start": before.spin, "site-start": radial_about(first, before.share)}
         if start is end:
-            return {"level": {"gfn2": before.energy}, "orbitals": before.summary}
+            return blocks | {"level": {"gfn2": before.energy}, "orbitals": before.summary}
         after = _solve(last, end)
         # Comparing the states on one geometry needs no match between the atoms of two.
         reverted = before if last is first else _solve(last, start)
-        vertical = after if last is first else _solve(first, end)
     except XtbError:
         return {}
-    moved = after.charges - reverted.charges
-    share = np.abs(moved) / max(np.abs(moved).sum(), 1e-9)
-    focus = share**2 / max((share**2).sum(), 1e-9)
-    orders = difference(_bond_orders(last, after), _bond_orders(first, before))
-    return {
+    blocks |= {
         "level": {"gfn2": after.energy - before.energy},
-        "orbitals": _prefixed("start", before.summary)
-        | _prefixed("end", after.summary)
-        | _prefixed("rev", reverted.summary),
-        "transfer": _transfer(last, reverted, after) | {"relaxation": reverted.energy - before.energy},
-        "vtransfer": _transfer(first, before, vertical) | {"relaxation": vertical.energy - after.energy},
-        "site": radial_about(last, focus),
-        "siteang": angular(last, focus),
-        "orders-change": orders,
-        "orders-vert": difference(_bond_orders(last, after), _bond_orders(last, reverted)),
+        "orbitals": _prefixed("start", before.summary) | _prefixed("end", after.summary),
+        "transfer": _transfer(last, reverted, after),
+        "spin": after.spin,
+        "site": radial_about(last, after.share),
+        "site-angular": angular(last, after.share),
+        "orders-change": difference(_bond_orders(last, after), _bond_orders(first, before)),
     }
+    if last is not first:
+        blocks["orbitals"] |= _prefixed("reverted", reverted.summary)
+        blocks["transfer"]["relaxation"] = reverted.energy - before.energy
+        blocks["orders-vertical"] = difference(_bond_orders(last, after), _bond_orders(last, reverted))
+    return blocks
 
 
 def _solve(graph: Graph, state: StateView) -> _Solution:
@@ -73,31 +74,33 @@ def _solve(graph: Graph, state: StateView) -> _Solution:
     orders = result.get("bond-orders").reshape(len(charges), len(charges), -1)[..., 0]
     if len(graph.metals):
         summary["metal-valence"] = orders[graph.metals[0]].sum()
-    return _Solution(float(result.get("energy")) * _KCAL, charges, orders, summary)
+    return _Solution(
+        float(result.get("energy")) * _KCAL,
+        charges,
+        orders,
+        summary,
+        *unpaired(graph, graph.geometry, result),
+    )
 
 
 def _transfer(graph: Graph, before: _Solution, after: _Solution) -> Values:
     """How the charges and bonds differ between two states on one geometry."""
     moved = after.charges - before.charges
     share = np.abs(moved) / max(np.abs(moved).sum(), 1e-9)
-    hydrogens = graph.families.get("H", np.zeros(len(moved)))
-    grouped = share * (1 - hydrogens) + graph.bonded @ (share * hydrogens)
     rebonded = after.bond_orders - before.bond_orders
     values = {f"on-{name}": float(members @ moved) for name, members in graph.families.items()}
-    return values | {
-        "concentration": np.log((share**2).sum() + 1e-3),
-        "group-concentration": np.log((grouped**2).sum() + 1e-3),
-        "largest": share.max(),
-        "largest-group": grouped.max(),
-        "extent": share @ graph.distances @ share,
-        "self-repulsion": share @ (1 / np.sqrt(1 + graph.distances**2)) @ share,
-        "hardness": after.summary["homo"] - before.summary["homo"],
-        "weakened": rebonded.min(),
-        "strengthened": rebonded.max(),
-        "rebonded": np.abs(rebonded).sum(),
-        "net-bonding": rebonded.sum(),
-        "through-space": np.abs(rebonded[~graph.bonded]).sum(),
-    }
+    return (
+        values
+        | spread_over(graph, share)
+        | {
+            "hardness": after.summary["homo"] - before.summary["homo"],
+            "weakened": rebonded.min(),
+            "strengthened": rebonded.max(),
+            "rebonded": np.abs(rebonded).sum(),
+            "net-bonding": rebonded.sum(),
+            "through-space": np.abs(rebonded[~graph.bonded]).sum(),
+        }
+    )
 
 
 def _bond_orders(graph: Graph, solution: _Solution) -> Values:

@@ -86,7 +86,7 @@ def _graphs(subject: Subject) -> tuple[Graph, Graph] | None:
         return Graph.of_geometry(start), Graph.of_geometry(end)
     geometry = start or end
     graph = Graph.of_geometry(geometry) if geometry else _sketch(subject.smiles)
-    return graph and (graph, graph)
+    return (graph, graph) if graph else None
 
 
 def _sketch(smiles: str | None) -> Graph | None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from ccladder.chem.geometry import Geometry
 
+NO_STRUCTURE = "it has neither a SMILES nor a 3D structure"
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -33,3 +35,8 @@ class Candidate:
     columns: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     problem: str | None = None
+
+    @property
+    def unusable_in_replay(self) -> str | None:
+        """A replay computes nothing, so it can do without a structure."""
+        return None if self.problem == NO_STRUCTURE else self.problem

@@ -4,7 +4,7 @@ A recipe reads like a script that runs its calculations in turn. Where a result 
 `Needs`, and it is run again from the top once that result is stored.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -17,6 +17,7 @@ from ccladder.chem.geometry import Geometry, same_bonds
 from ccladder.chem.levels import CBS, DEFAULT_GEOMETRY, DZ, XTB, Level
 from ccladder.chem.properties import Property, State, given_geometries, given_geometry
 from ccladder.chem.units import KCAL_PER_HARTREE
+from ccladder.db.records import StateEnergy
 from ccladder.workers.basis import dunning, function_count, is_diffuse, resolve
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.failures import BONDS_CHANGED, ChemistryError
@@ -34,14 +35,6 @@ _T1_CLOSED, _T1_OPEN, _T1_METAL, _LARGEST_T2 = 0.02, 0.045, 0.05, 0.25
 class Needs(Exception):
     def __init__(self, calculations: list[Calculation]) -> None:
         self.calculations = calculations
-
-
-@dataclass(frozen=True)
-class StateEnergy:
-    charge: int
-    multiplicity: int
-    energy: float  # Eh
-    geometry: Geometry
 
 
 @dataclass(frozen=True)
@@ -64,11 +57,27 @@ class Recipe:
             return None
         return self.level.geometry or (Level(XTB) if self.rough else DEFAULT_GEOMETRY)
 
+    def geometry_name(self, candidate: Candidate) -> str:
+        try:
+            return "" if candidate.problem else str(self.geometry_level(candidate) or "as given")
+        except InputError:
+            return ""
+
     def evaluate(self, candidate: Candidate, lookup: Lookup) -> Value | Needs | CcladderError:
         try:
             return _Evaluation(self, candidate, lookup).value()
         except (Needs, CcladderError) as stop:
             return stop
+
+
+def search_basis(name: str, symbols: Sequence[str]) -> str:
+    """Where electronic states are compared: double zeta, unless `name` is smaller or alone has these elements."""
+    double = dunning("d", is_diffuse(name))
+    try:
+        own, usual = (function_count(resolve(option, symbols), symbols) for option in (name, double))
+    except InputError:
+        return name
+    return double if usual < own else name
 
 
 def _together(steps: Iterable[Callable[[], T]]) -> list[T]:
@@ -113,7 +122,9 @@ class _Evaluation:
         if result is None:
             raise Needs([task])
         if isinstance(result, str):
-            raise ChemistryError(f"{task.label} at charge {task.charge}, multiplicity {task.multiplicity}: {result}")
+            raise ChemistryError(
+                f"{task.label} at charge {task.charge}, multiplicity {task.multiplicity}: {result}"
+            )
         self.notes |= dict.fromkeys(result.notes)
         return result
 
@@ -140,7 +151,9 @@ class _Evaluation:
             start = self.candidate.frames[0].geometry
         elif start is None:
             smiles = canonical(str(self.candidate.smiles))
-            start = self._run(Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=smiles)).geometry
+            start = self._run(
+                Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=smiles)
+            ).geometry
             assert start is not None
             if level.method == XTB:
                 return start
@@ -173,7 +186,10 @@ class _Evaluation:
         if source.basis != task.basis or method not in result.energies:
             result = self._run(replace(task, guided_by=source.key, guides=result.orbitals[:1]))
         t1, t2 = result.diagnostics.get("t1", 0), result.diagnostics.get("largest_t2", 0)
-        if t1 > (_T1_METAL if self.metal else _T1_OPEN if state.multiplicity > 1 else _T1_CLOSED) or t2 > _LARGEST_T2:
+        if (
+            t1 > (_T1_METAL if self.metal else _T1_OPEN if state.multiplicity > 1 else _T1_CLOSED)
+            or t2 > _LARGEST_T2
+        ):
             where = f"charge {state.charge}, multiplicity {state.multiplicity}"
             self.notes[f"multireference character at {where} (T1 {t1:.3f}, largest T2 {t2:.2f})"] = None
         return result.energies
@@ -188,7 +204,12 @@ class _Evaluation:
 
     def _ground_state(self, state: State, geometry: Geometry, level: Level) -> tuple[Calculation, Result]:
         """The calculation that chose the electronic state, and its result."""
-        search = replace(self._task(state, geometry, "mp2", self._search_basis(str(level.basis))), kind="state")
+        search = replace(
+            self._task(
+                state, geometry, "mp2", search_basis(self._basis_name(str(level.basis)), geometry.symbols)
+            ),
+            kind="state",
+        )
         result = self._run(search)
         if len(result.orbitals) == 1 or (self.recipe.rough and not level.is_coupled_cluster):
             return search, result
@@ -198,13 +219,3 @@ class _Evaluation:
             return search, result
         tie_break = replace(search, kind="energy", method=_FNO, guided_by=search.key, guides=result.orbitals)
         return tie_break, self._run(tie_break)
-
-    def _search_basis(self, name: str) -> str:
-        """Double zeta, unless the level's own basis is smaller or the only one for these elements."""
-        name, symbols = self._basis_name(name), self.candidate.symbols
-        double = dunning("d", is_diffuse(name))
-        try:
-            sizes = [function_count(resolve(option, symbols), symbols) for option in (name, double)]
-        except InputError:
-            return name
-        return double if sizes[1] < sizes[0] else name

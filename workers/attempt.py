@@ -17,12 +17,15 @@ from pathlib import Path
 from typing import NoReturn
 
 import psutil
+import torch
+from pyscf import lib
+from threadpoolctl import threadpool_limits
 
 from ccladder.chem.errors import CcladderError
-from ccladder.chem.files import replacing
 from ccladder.workers import costs
 from ccladder.workers.calculations import OUTCOME, Calculation, Cause, Limits, Outcome
-from ccladder.workers.runtime import load_libraries
+from ccladder.workers.compute import compute
+from ccladder.workers.outcomes import write_outcome
 from ccladder.workers.tether import fork_tied, release
 from ccladder.workers.workspace import CHECKPOINT, Checkpoint, Shelf, Workspace
 
@@ -31,28 +34,17 @@ _REPORT = 5.0  # seconds between records of what a lost attempt would have cost
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
-def read_outcome(folder: Path) -> Outcome | None:
-    try:
-        return OUTCOME.validate_json((folder / "outcome.json").read_bytes())
-    except (OSError, ValueError):
-        return None
-
-
-def _write_outcome(folder: Path, outcome: Outcome) -> None:
-    with replacing(folder / "outcome.json") as temporary:
-        temporary.write_bytes(OUTCOME.dump_json(outcome))
-
-
 def attempt(task: Calculation, limits: Limits, folder: Path) -> Outcome:
     """Run `task` in `folder`, going on from any checkpoint in the folders beside it."""
-    load_libraries()
     started = time.time()
-    outcome = Outcome(task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname())
+    outcome = Outcome(
+        task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname()
+    )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="ccladder-", dir=limits.scratch or folder) as scratch:
             outcome = _supervise(task, limits, folder, Path(scratch), outcome)
-        _write_outcome(folder, outcome)
+        write_outcome(folder, outcome)
     except OSError as error:
         if outcome.result is None:
             outcome = replace(outcome, cause=_cause(error), reason=str(error), ended=time.time())
@@ -75,7 +67,7 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
                     break
                 if time.time() - reported > _REPORT:
                     reported, spent = time.time(), sum(process.cpu_times()[:2])
-                    _write_outcome(folder, replace(outcome, core_seconds=spent, ended=reported))
+                    write_outcome(folder, replace(outcome, core_seconds=spent, ended=reported))
             else:
                 message = pipe.read()
     finally:
@@ -95,7 +87,9 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
 
 def _breach(process: psutil.Process, limits: Limits, outcome: Outcome) -> Outcome | None:
     if process.memory_info().rss > limits.memory:
-        return replace(outcome, cause="memory", reason=f"it ran out of memory ({costs.gigabytes(limits.memory)})")
+        return replace(
+            outcome, cause="memory", reason=f"it ran out of memory ({costs.gigabytes(limits.memory)})"
+        )
     if limits.seconds and time.time() - outcome.started > limits.seconds:
         return replace(outcome, cause="timeout", reason=f"it ran past the limit of {limits.seconds:.0f} s")
     return None
@@ -114,12 +108,12 @@ def _cause(error: Exception) -> Cause:
     return "memory" if isinstance(error, MemoryError) else "error"
 
 
-def _child(task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome, pipe: int) -> NoReturn:
+def _child(
+    task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome, pipe: int
+) -> NoReturn:
     try:
         try:
             _confine(limits, folder, scratch)
-            from ccladder.workers.compute import compute  # only load_libraries may be the first to import it
-
             spare = 0 if limits.frugal else costs.demand(task).spare(limits.memory)
             checkpoint = Checkpoint.open(folder / CHECKPOINT, folder.parent.glob(f"*/{CHECKPOINT}"))
             result = compute(task, Workspace(Shelf(spare, scratch), checkpoint, limits.device))
@@ -137,10 +131,6 @@ def _child(task: Calculation, limits: Limits, folder: Path, scratch: Path, outco
 
 
 def _confine(limits: Limits, folder: Path, scratch: Path) -> None:
-    import torch
-    from pyscf import lib
-    from threadpoolctl import threadpool_limits
-
     log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
     os.dup2(log, 1)
     os.dup2(log, 2)

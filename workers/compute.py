@@ -80,7 +80,7 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
             found[index] = room.checkpoint.once(
                 lambda: _correlate(
                     task.method, solver.solve(mol, guide, tolerance, room.checkpoint / "scf"), factors, room
-                )  # noqa: B023
+                )
             )
         except ChemistryError as error:
             failure = error

@@ -1,10 +1,14 @@
-"""What can go wrong with the chemistry of a calculation."""
+"""What can go wrong with a calculation."""
 
 from ccladder.chem.errors import CcladderError
 
 
 class ChemistryError(CcladderError):
     """The method failed on this molecule, and would fail again."""
+
+
+class WorkerUnfit(CcladderError):
+    """No calculation can run on this worker until its site is put right."""
 
 
 BONDS_CHANGED = "its bonds changed on optimisation"

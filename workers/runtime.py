@@ -2,9 +2,15 @@
 
 import ctypes
 import importlib
+import os
 import platform
+import socket
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from ccladder.workers.calculations import REVISION, Calculation, Limits, Outcome
+from ccladder.workers.failures import WorkerUnfit
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
@@ -26,5 +32,32 @@ def load_libraries() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
-    for module in ("ccladder.workers.compute", "pyscf.grad", "pyscf.df.grad.rks", "pyscf.df.grad.uks"):
+    for module in ("ccladder.workers.attempt", "pyscf.grad", "pyscf.df.grad.rks", "pyscf.df.grad.uks"):
         importlib.import_module(module)
+
+
+def _preflight(limits: Limits, folder: Path, revision: int) -> None:
+    host = socket.gethostname()
+    if revision != REVISION:
+        raise WorkerUnfit(
+            f"{host} has another version of ccladder; set the profile's python to the controller's"
+        )
+    if not folder.parent.parent.is_dir():
+        raise WorkerUnfit(f"{host} cannot see {folder.parents[2]}; keep the campaign on a shared file system")
+    if limits.scratch and not os.access(limits.scratch, os.W_OK):
+        raise WorkerUnfit(f"{host} cannot write to {limits.scratch}; change the profile's scratch")
+    try:
+        load_libraries()
+    except (ImportError, OSError) as error:
+        raise WorkerUnfit(
+            f"{host} cannot load a library ({error}); check the profile's setup and python"
+        ) from None
+
+
+def run(task: Calculation, limits: Limits, folder: Path, revision: int) -> Outcome:
+    """What a Parsl worker is sent. Unpickling it imports nothing that `load_libraries` must come before."""
+    limits = replace(limits, scratch=limits.scratch and os.path.expandvars(limits.scratch))
+    _preflight(limits, folder, revision)
+    from ccladder.workers.attempt import attempt
+
+    return attempt(task, limits, folder)

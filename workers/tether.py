@@ -10,6 +10,7 @@ import runpy
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 
 import psutil
@@ -43,6 +44,19 @@ def fork_tied(whole_group: bool) -> int:
 
     threading.Thread(target=watch, daemon=True).start()
     return 0
+
+
+def die_with_parent() -> None:
+    """For a process that was not forked by `fork_tied`."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def release(child: int) -> None:

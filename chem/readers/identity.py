@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccladder.chem.candidates import Candidate, Frame
+from ccladder.chem.candidates import NO_STRUCTURE, Candidate, Frame
 from ccladder.chem.elements import has_metal
 from ccladder.chem.errors import InputError
 from ccladder.chem.properties import State, electron_count, spin_problem
@@ -18,21 +18,24 @@ _CLOSEST = 0.4  # Å between two atoms
 
 def identify(entry: Entry, position: int) -> Candidate:
     name = entry.known.get("id") or f"row-{position + 1}"
-    candidate = Candidate(name, entry.line, entry.known.get("smiles"), columns=entry.columns, notes=entry.notes)
+    candidate = Candidate(
+        name, entry.line, entry.known.get("smiles"), columns=entry.columns, notes=entry.notes
+    )
     try:
         if entry.problem:
             raise InputError(entry.problem)
         stated = {key: integer(entry.known.get(key), key) for key in _NUMBERS}
         if "spin" in entry.known and not (stated["multiplicity"] or stated["low_spin"]):
             raise InputError("'spin' could mean S, 2S or 2S+1; give 2S+1 under the name multiplicity")
-        return _complete(replace(candidate, frames=entry.frames, **stated))  # type: ignore[arg-type]
+        candidate = replace(candidate, **stated)  # type: ignore[arg-type]
+        return _complete(replace(candidate, frames=entry.frames))
     except InputError as error:
         return replace(candidate, problem=str(error))
 
 
 def _complete(candidate: Candidate) -> Candidate:
     if not candidate.smiles and not candidate.frames:
-        raise InputError("it has neither a SMILES nor a 3D structure")
+        raise InputError(NO_STRUCTURE)
     lewis = from_smiles(candidate.smiles) if candidate.smiles else None
     symbols = lewis.symbols if lewis and not candidate.frames else candidate.frames[0].geometry.symbols
     for frame in candidate.frames:
@@ -75,13 +78,23 @@ def _with_frames_states(candidate: Candidate) -> Candidate:
     """The frames of the lowest charge describe the candidate itself. Any others are of its ions."""
     charges = [frame.charge for frame in candidate.frames if frame.charge is not None]
     if charges and candidate.charge not in (None, *charges):
-        raise InputError(f"its charge is given as {candidate.charge}, but that of its structure is {charges[0]}")
+        raise InputError(
+            f"its charge is given as {candidate.charge}, but that of its structure is {charges[0]}"
+        )
     charge = min(charges, default=None) if candidate.charge is None else candidate.charge
-    spins = [frame.multiplicity for frame in candidate.frames if frame.multiplicity and frame.charge in (None, charge)]
+    spins = [
+        frame.multiplicity
+        for frame in candidate.frames
+        if frame.multiplicity and frame.charge in (None, charge)
+    ]
     candidate = replace(candidate, charge=charge)
     if len(spins) > 1:
-        return replace(candidate, low_spin=candidate.low_spin or min(spins), high_spin=candidate.high_spin or max(spins))
-    return replace(candidate, multiplicity=spins[0]) if spins and candidate.multiplicity is None else candidate
+        return replace(
+            candidate, low_spin=candidate.low_spin or min(spins), high_spin=candidate.high_spin or max(spins)
+        )
+    return (
+        replace(candidate, multiplicity=spins[0]) if spins and candidate.multiplicity is None else candidate
+    )
 
 
 def _usual_spin(symbols: tuple[str, ...], charge: int, lewis: Lewis | None) -> int | None:

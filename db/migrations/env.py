@@ -1,0 +1,8 @@
+"""Alembic's entry point. `ccladder.db.connection` hands it an open transaction."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"], render_as_batch=True, transactional_ddl=True
+)
+context.run_migrations()

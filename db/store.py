@@ -1,0 +1,175 @@
+"""One campaign's view of the database. Anyone may read; only the holder of the lease may write."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import fields
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Table, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.errors import CcladderError
+from ccladder.db import schema
+from ccladder.db.connection import Database, DatabaseError
+from ccladder.db.holder import Holder
+from ccladder.db.records import Attempt, CampaignRecord, Decision, Detail
+
+HEARTBEAT = 2.0  # seconds
+#: A holder whose heartbeat stands still for this long is taken to be dead or frozen.
+SILENCE = 30.0
+
+_CANDIDATE, _DETAIL, _HOLDER = TypeAdapter(Candidate), TypeAdapter(Detail), TypeAdapter(Holder)
+
+
+class LeaseError(CcladderError):
+    """Another controller has the campaign."""
+
+
+class Store:
+    def __init__(self, database: Database, campaign: str) -> None:
+        self.database, self.campaign = database, campaign
+        self.generation = -1
+        self._insert: Callable[[Table], Any] = sqlite.insert if database.is_sqlite else postgresql.insert
+
+    def _read(self, statement: Any) -> Sequence[Any]:
+        return self.database.transact(lambda connection: connection.execute(statement).all())
+
+    def _own(self, table: Table, record: type) -> Any:
+        columns = (table.c[field.name] for field in fields(record))
+        return select(*columns).where(table.c.get("campaign", table.c.get("id")) == self.campaign)
+
+    def record(self) -> CampaignRecord | None:
+        return next(
+            (CampaignRecord(*row) for row in self._read(self._own(schema.campaigns, CampaignRecord))), None
+        )
+
+    def candidates(self) -> list[Candidate]:
+        table = schema.candidates
+        rows = self._read(
+            select(table.c.record).where(table.c.campaign == self.campaign).order_by(table.c.row)
+        )
+        return [_CANDIDATE.validate_json(record) for (record,) in rows]
+
+    def decisions(self) -> list[Decision]:
+        rows = self._read(self._own(schema.ledger, Decision).order_by(schema.ledger.c.position))
+        return [Decision(**row._asdict() | {"detail": _DETAIL.validate_json(row.detail)}) for row in rows]
+
+    def attempts(self) -> list[Attempt]:
+        return [
+            Attempt(*row)
+            for row in self._read(self._own(schema.attempts, Attempt).order_by(schema.attempts.c.ended))
+        ]
+
+    def result(self, key: str) -> str | None:
+        rows = self._read(select(schema.calculations.c.result).where(schema.calculations.c.key == key))
+        return rows[0][0] if rows else None
+
+    def create(self, spec: str, candidates: Sequence[Candidate]) -> None:
+        """Store the campaign with all its candidates, unless it is there already."""
+        values = {"spec": spec, "state": "interrupted", "controller_seconds": 0, "generation": 0, "beats": 0}
+
+        def work(connection: Connection) -> None:
+            new = self._insert(schema.campaigns).values(id=self.campaign, **values).on_conflict_do_nothing()
+            if connection.execute(new.returning(schema.campaigns.c.id)).first():
+                self._put_candidates(connection, 0, candidates)
+
+        self.database.transact(work)
+
+    def _put_candidates(self, connection: Connection, first: int, candidates: Sequence[Candidate]) -> None:
+        for start in range(0, len(candidates), 20_000):
+            rows = [
+                {"row": row, "record": _CANDIDATE.dump_json(candidate, exclude_defaults=True).decode()}
+                for row, candidate in enumerate(candidates[start : start + 20_000], first + start)
+            ]
+            self._put(connection, schema.candidates, rows)
+
+    def _put(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        insert = self._insert(table)
+        changes = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+        statement = insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changes)
+        if rows:
+            connection.execute(statement, [row | {"campaign": self.campaign} for row in rows])
+
+    def _write(
+        self, work: Callable[[Connection], Any] = bool, patience: float | None = None, **changes: Any
+    ) -> None:
+        """The update locks the campaign's row, so the lease cannot change hands before `work` is committed."""
+        table = schema.campaigns
+        held = update(table).where(table.c.id == self.campaign, table.c.generation == self.generation)
+
+        def checked(connection: Connection) -> None:
+            if not connection.execute(held.values(beats=table.c.beats + 1, **changes)).rowcount:
+                raise LeaseError("another controller has taken over this campaign")
+            work(connection)
+
+        self.database.transact(checked) if patience is None else self.database.transact(checked, patience)
+
+    def update(self, patience: float | None = None, **changes: str | float | None) -> None:
+        """Set any of spec, state and controller_seconds."""
+        self._write(bool, patience, **changes)
+
+    def add_candidates(self, first: int, candidates: Sequence[Candidate]) -> None:
+        self._write(lambda connection: self._put_candidates(connection, first, candidates))
+
+    def put_decisions(self, decisions: Iterable[Decision]) -> None:
+        rows = [
+            vars(decision) | {"detail": _DETAIL.dump_json(decision.detail).decode()} for decision in decisions
+        ]
+        self._write(lambda connection: self._put(connection, schema.ledger, rows))
+
+    def put_attempt(self, attempt: Attempt, result: str | None) -> None:
+        """Of two results for one key, the first stays."""
+
+        def work(connection: Connection) -> None:
+            self._put(connection, schema.attempts, [vars(attempt)])
+            if result is not None:
+                new = self._insert(schema.calculations).values(key=attempt.key, result=result)
+                connection.execute(new.on_conflict_do_nothing())
+
+        self._write(work)
+
+    @contextmanager
+    def lease(self, silence: float = SILENCE, on_beat: Callable[[], object] = bool) -> Iterator[Holder]:
+        holder, stop = self._acquire(silence), threading.Event()
+
+        def beat() -> None:
+            while not stop.wait(min(HEARTBEAT, silence / 4)):
+                with suppress(DatabaseError, LeaseError):  # the controller's next write meets the same
+                    self.update(patience=0)
+                    on_beat()
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield holder
+        finally:
+            stop.set()
+            with suppress(DatabaseError, LeaseError):
+                self.update(patience=0, holder=None)
+
+    def _acquire(self, silence: float) -> Holder:
+        """Compare no clocks across hosts: watch whether the count of beats advances."""
+        first, deadline, table = self.record(), time.monotonic() + silence, schema.campaigns
+        while (seen := self.record()) and first and seen.holder:
+            holder = _HOLDER.validate_json(seen.holder)
+            if holder.is_alive() is False or time.monotonic() > deadline:
+                break
+            if seen.beats != first.beats:
+                raise LeaseError(f"the campaign is being run by {holder}")
+            time.sleep(0.2)
+        assert seen is not None
+        me = Holder.this_process()
+        name, generation = _HOLDER.dump_json(me).decode(), seen.generation + 1
+        unclaimed = (table.c.generation == seen.generation) | (table.c.holder == name)
+        claim = (
+            update(table)
+            .where(table.c.id == self.campaign, unclaimed)
+            .values(holder=name, generation=generation)
+        )
+        if not self.database.transact(lambda connection: connection.execute(claim).rowcount):
+            raise LeaseError("another controller has just taken this campaign")
+        self.generation = generation
+        return me

@@ -1,0 +1,3 @@
+from ccladder.orchestrator.cli import main
+
+main()

@@ -1,0 +1,206 @@
+"""The Python API. Options have the names of the command line's, with _ for -."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ccladder.chem.errors import InputError
+from ccladder.chem.levels import DEFAULT_REFERENCE
+from ccladder.orchestrator.folder import Folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ccladder.chem.candidates import Candidate
+    from ccladder.chem.geometry import Geometry
+    from ccladder.chem.readers.inputs import Source
+    from ccladder.orchestrator.spec import Resources
+
+Progress = Callable[[dict[str, Any]], None]
+Counter = Callable[[int, int], None]
+
+# Each method imports what it needs, so that a quick command does not wait for the libraries of a slow one.
+
+
+class Campaign:
+    """A campaign's folder. `db` is only needed to give the password of its database."""
+
+    def __init__(self, dir: str | Path, db: str | None = None) -> None:
+        self._folder, self._db = Folder(dir), db
+        self._folder.identity()
+        self._pending: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"Campaign({str(self.dir)!r})"
+
+    @property
+    def dir(self) -> Path:
+        return self._folder.path
+
+    @classmethod
+    def create(cls, input: "Source", **options: Any) -> Self:
+        """Check and store a campaign, or find the one that these options name. `resume` then runs it."""
+        from ccladder.orchestrator.creation import prepare
+
+        folder, db, changes = prepare(input, options)
+        campaign = cls(folder.path, db)
+        campaign._pending = changes
+        return campaign
+
+    @classmethod
+    def run(cls, input: "Source", progress: Progress | None = None, **options: Any) -> Self:
+        """Run a campaign to its end. `progress` is called with its status now and then."""
+        return cls.create(input, **options).resume(progress)
+
+    @classmethod
+    def replay(
+        cls, table: "Source", reference: str, progress: Progress | None = None, **options: Any
+    ) -> Self:
+        """Run a campaign whose reference values are looked up in a column of `table`."""
+        return cls.run(table, progress, replay=True, reference=reference, **options)
+
+    def resume(self, progress: Progress | None = None, **changes: Any) -> Self:
+        """Go on to the end, perhaps with another target, tolerance, find, budget, workers, threads, memory or site."""
+        from ccladder.orchestrator.creation import open_store, stored_spec
+        from ccladder.orchestrator.running import run_campaign
+
+        changes, self._pending = self._pending | _given(changes), {}
+        with open_store(self._folder, self._db) as store:
+            stored_spec(store).changed(changes)
+            run_campaign(self._folder, store, changes, progress)
+        return self
+
+    def status(self) -> dict[str, Any]:
+        return self._folder.status()
+
+    def results(self, units: str | None = None) -> "pd.DataFrame":
+        """One row for every row of the input."""
+        from ccladder.orchestrator.export import read_results
+
+        return read_results(self._folder, units)
+
+    def export(self, path: str | Path, units: str | None = None) -> None:
+        """Write `results` as .csv, .parquet, .xlsx or .sdf."""
+        from ccladder.orchestrator.export import write_table
+
+        path = Path(path)
+        if path.resolve() in vars(self._folder).values():
+            raise InputError(f"{path} is one of the campaign's own files; choose another name")
+        write_table(self.results(units), path, self._geometries() if path.suffix.lower() == ".sdf" else None)
+
+    def _geometries(self) -> "dict[int, Geometry]":
+        """Each candidate's starting state, from the highest level that has it."""
+        from ccladder.orchestrator.creation import open_store, stored_spec
+
+        with open_store(self._folder, self._db) as store:
+            reference = stored_spec(store).reference
+            given = {row: c.frames[0].geometry for row, c in enumerate(store.candidates()) if c.frames}
+            decisions = sorted(store.decisions(), key=lambda decision: decision.level == reference)
+        return given | {d.row: d.detail.states[0].geometry for d in decisions if d.detail.states}
+
+    def ledger(self) -> "pd.DataFrame":
+        """Every request in order: why it was made, what was predicted then, and its value in kcal/mol and cost."""
+        import pandas as pd
+
+        from ccladder.orchestrator.creation import open_store
+
+        with open_store(self._folder, self._db) as store:
+            names, decisions = [candidate.id for candidate in store.candidates()], store.decisions()
+        columns = [
+            "id",
+            "row",
+            "level",
+            "why",
+            "predicted",
+            "spread",
+            "state",
+            "value",
+            "core_seconds",
+            "note",
+        ]
+        rows = [vars(d) | {"id": names[d.row], "note": "; ".join(d.detail.notes)} for d in decisions]
+        return pd.DataFrame(rows, columns=columns)
+
+    def attempts(self) -> "pd.DataFrame":
+        """Every attempt at a calculation, with its host, cost, and any cause of failure and end of its log."""
+        import pandas as pd
+
+        from ccladder.orchestrator.creation import open_store
+
+        with open_store(self._folder, self._db) as store:
+            return pd.DataFrame(store.attempts())
+
+    def predict(
+        self, input: "Source", units: str | None = None, progress: Counter | None = None, **options: Any
+    ) -> "pd.DataFrame":
+        """Apply this campaign's model to new candidates, computing only their cheapest levels."""
+        from ccladder.orchestrator.creation import open_store, stored_spec
+        from ccladder.orchestrator.direct import predict
+
+        with open_store(self._folder, self._db) as store:
+            spec = stored_spec(store)
+        candidates, resources = _read(input, options)
+        return predict(self._folder, spec, candidates, units, resources, progress)
+
+    @staticmethod
+    def compute(
+        input: "Source",
+        property: str,
+        level: str | None = None,
+        units: str | None = None,
+        progress: Counter | None = None,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """The property of every candidate at one level, with no learning."""
+        from ccladder.orchestrator.direct import compute
+
+        candidates, resources = _read(input, options)
+        return compute(candidates, property, level or str(DEFAULT_REFERENCE), units, resources, progress)
+
+    @staticmethod
+    def check(input: "Source", **options: Any) -> "pd.DataFrame":
+        """How each row of the input is understood. One that cannot be used has a `reason`."""
+        import pandas as pd
+
+        from ccladder.chem.conformers import building_problem
+
+        names = ["line", "id", "smiles", "charge", "multiplicity", "low_spin", "high_spin"]
+        rows = [
+            {name: getattr(c, name) for name in names}
+            | {
+                "structures": len(c.frames),
+                "note": "; ".join(c.notes),
+                "reason": c.problem or building_problem(c),
+            }
+            for c in _read(input, options)[0]
+        ]
+        return pd.DataFrame(rows).astype(dict.fromkeys(names[3:], "Int64"))
+
+    @staticmethod
+    def plan(input: "Source", **options: Any) -> dict[str, Any]:
+        """The ladder, likely cost and peak memory of the campaign that `run` would start with these options."""
+        from ccladder.chem.readers.inputs import read_candidates
+        from ccladder.orchestrator.creation import gather_options, split_reading, with_default_ladder
+        from ccladder.orchestrator.plan import plan
+        from ccladder.orchestrator.spec import make_spec
+
+        source, options = gather_options(input, options)
+        reading, options = split_reading(options)
+        spec = make_spec({key: value for key, value in options.items() if key not in ("dir", "db")})
+        candidates = read_candidates(source, **reading)
+        return plan(with_default_ladder(spec, candidates), candidates)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _read(source: "Source", options: dict[str, Any]) -> "tuple[list[Candidate], Resources]":
+    from ccladder.chem.readers.inputs import read_candidates
+    from ccladder.orchestrator.options import validated
+    from ccladder.orchestrator.spec import Reading, Resources
+
+    options = _given(options)
+    reading = validated(Reading, {key: options.pop(key) for key in Reading.model_fields if key in options})
+    resources = validated(Resources, options)
+    return read_candidates(source, **reading.model_dump()), resources

@@ -1,0 +1,159 @@
+"""Making a campaign's folder and database, or finding that they are there already."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.errors import InputError
+from ccladder.chem.files import replacing
+from ccladder.chem.readers.inputs import Source, names_a_file, read_candidates
+from ccladder.db.connection import Database, without_password
+from ccladder.db.store import Store
+from ccladder.orchestrator.folder import Folder, Identity
+from ccladder.orchestrator.options import read_toml, validated
+from ccladder.orchestrator.replay import TableFiller, read_columns
+from ccladder.orchestrator.site import load_site
+from ccladder.orchestrator.spec import Reading, Spec, make_spec
+
+_PATHS = ("dir", "structures", "site", "start_from")
+
+
+def gather_options(source: Source, options: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """The options that were given, over those of a campaign.toml. Its paths start from its own folder."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if not isinstance(source, str | Path) or not str(source).lower().endswith(".toml"):
+        return source, given
+    stored, base = read_toml(Path(source)), Path(source).parent
+    if "input" not in stored:
+        raise InputError(f'{source} has no input, as in: input = "molecules.smi"')
+    candidates = stored.pop("input")
+    if isinstance(candidates, str) and names_a_file(str(base / candidates)):
+        candidates = base / candidates
+    elif not isinstance(candidates, str | list):
+        raise InputError(f"{source}: input must be a file, a SMILES or a list of them")
+    stored |= {
+        key: base / Path(stored[key]).expanduser() for key in _PATHS if isinstance(stored.get(key), str)
+    }
+    return candidates, stored | given
+
+
+def split_reading(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that say how to read the input, and the rest."""
+    reading = validated(Reading, {key: options[key] for key in Reading.model_fields if key in options})
+    return reading.model_dump(), {
+        key: value for key, value in options.items() if key not in Reading.model_fields
+    }
+
+
+def with_default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> Spec:
+    if spec.replay or spec.ladder is not None:
+        return spec
+    from ccladder.orchestrator.ladder import default_ladder
+
+    return spec.model_copy(update={"ladder": default_ladder(spec, candidates)})
+
+
+@contextmanager
+def open_store(folder: Folder, db: str | None = None) -> Iterator[Store]:
+    """`db` brings the password, which the folder does not keep, or the new address of a database that has moved."""
+    identity = folder.identity()
+    if db and not identity.db:
+        raise InputError(f"db cannot change in a campaign that has begun (it is {folder.database})")
+    with closing(Database(db or identity.db or folder.database)) as database:
+        yield Store(database, identity.id)
+
+
+def stored_spec(store: Store) -> Spec:
+    if (record := store.record()) is None:
+        raise InputError(f"{store.database.name} does not hold this campaign; repeat its run command")
+    return Spec.model_validate_json(record.spec)
+
+
+def prepare(source: Source, options: dict[str, Any]) -> tuple[Folder, str | None, dict[str, Any]]:
+    """Check everything, then store the campaign unless it exists. Returns its folder, database and options."""
+    source, options = gather_options(source, options)
+    reading, options = split_reading(options)
+    path, db = options.pop("dir", None), options.pop("db", None)
+    folder = Folder(path) if path else None
+    spec = None if folder and folder.identity_file.exists() else make_spec(options)
+    if folder is None:
+        assert spec is not None
+        stem = Path(str(source)).stem if names_a_file(source) else "campaign"
+        folder = Folder(f"{stem}-{'replay' if spec.replay else spec.property}")
+    candidates = read_candidates(source, **reading)
+    digest = _digest(candidates)
+    if folder.identity_file.exists():
+        with open_store(folder, db) as store:
+            if store.record() and folder.identity().input != digest:
+                raise InputError(
+                    f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add"
+                )
+            if store.record():
+                return folder, db, options
+    _create(folder, db, with_default_ladder(spec or make_spec(options), candidates), candidates, digest)
+    return folder, db, {}
+
+
+def _digest(candidates: Sequence[Candidate]) -> str:
+    digest = hashlib.sha256()
+    for c in candidates:
+        frames = [(frame.geometry.symbols, frame.geometry.coordinates) for frame in c.frames]
+        digest.update(
+            repr(
+                (c.id, c.smiles, c.charge, c.multiplicity, c.low_spin, c.high_spin, frames, c.columns)
+            ).encode()
+        )
+    return digest.hexdigest()
+
+
+def _create(folder: Folder, db: str | None, spec: Spec, candidates: Sequence[Candidate], digest: str) -> None:
+    read_columns(spec, candidates, spec.cheap)
+    TableFiller(spec, candidates) if spec.replay else load_site(spec)
+    if not spec.replay and all(candidate.problem for candidate in candidates):
+        raise InputError(f"no candidate can be used; line {candidates[0].line}: {candidates[0].problem}")
+    earlier = spec.start_from and _earlier_model(Folder(spec.start_from), spec)
+    if db:
+        Database(db).close()
+    if not folder.identity_file.exists():
+        ours = {path.name for path in vars(folder).values()} | {"attempts"}
+        if clash := sorted(path.name for path in folder.path.glob("*") if path.name in ours):
+            raise InputError(
+                f"{folder.path} is not a campaign, and its {clash[0]} would be overwritten; use another --dir"
+            )
+        try:
+            folder.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"the folder {folder.path} cannot be made: {error.strerror}") from None
+    name = folder.identity().id if folder.identity_file.exists() else uuid4().hex
+    folder.write(folder.identity_file, asdict(Identity(name, db and without_password(db), digest)))
+    if earlier:
+        shutil.copyfile(earlier, folder.start_model)
+    write_inputs(folder, candidates)
+    with open_store(folder, db) as store:
+        store.create(spec.model_dump_json(), candidates)
+
+
+def write_inputs(folder: Folder, candidates: Sequence[Candidate]) -> None:
+    """The user's own columns, for exports."""
+    with replacing(folder.inputs) as temporary:
+        pd.DataFrame([candidate.columns for candidate in candidates], dtype=str).to_parquet(temporary)
+
+
+def _earlier_model(earlier: Folder, spec: Spec) -> Path:
+    status = earlier.status()
+    for name in ("property", "reference"):
+        if status[name] != getattr(spec, name) and None not in (status[name], getattr(spec, name)):
+            raise InputError(
+                f"start_from: the {name} of {earlier.path} is {status[name]}, not {getattr(spec, name)}"
+            )
+    if not earlier.model.exists():
+        raise InputError(f"start_from: {earlier.path} has no model yet; resume it first")
+    return earlier.model

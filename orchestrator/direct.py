@@ -1,0 +1,165 @@
+"""Values without a campaign of their own: computed outright, or predicted by a finished campaign's model."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.errors import InputError
+from ccladder.chem.levels import parse_level
+from ccladder.chem.properties import PROPERTIES, find_property
+from ccladder.chem.units import kcal_per, unit
+from ccladder.db.connection import Database
+from ccladder.db.store import Store
+from ccladder.orchestrator.fillers import Filled
+from ccladder.orchestrator.folder import Folder
+from ccladder.orchestrator.ladder import recipes
+from ccladder.orchestrator.live import live_filler
+from ccladder.orchestrator.recipes import Recipe
+from ccladder.orchestrator.replay import read_columns
+from ccladder.orchestrator.spec import Resources, Spec, checked_level
+
+Counter = Callable[[int, int], None]
+
+
+@contextmanager
+def _scratch_store(resources: Resources) -> Iterator[tuple[Store, Path]]:
+    """Batch jobs cannot see this machine's temporary folder."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ccladder-", dir=Path.cwd() if resources.site else None) as name,
+        closing(Database(Path(name, "scratch.db"))) as database,
+    ):
+        store = Store(database, Path(name).name.removeprefix("ccladder-"))
+        store.create("", [])
+        with store.lease():
+            yield store, Path(name)
+
+
+def fill_all(
+    candidates: Sequence[Candidate], ladder: dict[str, Recipe], resources: Resources, progress: Counter | None
+) -> dict[tuple[int, str], Filled]:
+    jobs = [(row, level) for row in reversed(range(len(candidates))) for level in ladder]
+    total, filled = len(jobs), dict[tuple[int, str], Filled]()
+    with (
+        _scratch_store(resources) as (store, folder),
+        live_filler(candidates, ladder, (), resources, store, folder) as filler,
+    ):
+        while len(filled) < total:
+            while jobs and filler.has_room():
+                filler.start(*jobs.pop())
+            filled |= {(result.row, result.level): result for result in filler.collect(0.2)}
+            if progress:
+                progress(len(filled), total)
+    return filled
+
+
+def compute(
+    candidates: Sequence[Candidate],
+    prop: str,
+    level: str,
+    units: str | None,
+    resources: Resources,
+    progress: Counter | None,
+) -> pd.DataFrame:
+    recipe = Recipe(find_property(prop), parse_level(level := checked_level(level, "level")))
+    units = unit(units or recipe.prop.units)
+    filled = fill_all(candidates, {level: recipe}, resources, progress)
+    rows = []
+    for row, candidate in enumerate(candidates):
+        result = filled[row, level]
+        states = [
+            {key: getattr(s, key) for key in ("charge", "multiplicity", "energy")}
+            for s in result.detail.states
+        ]
+        rows.append(
+            {
+                "id": candidate.id,
+                "smiles": candidate.smiles,
+                "value": np.nan if result.value is None else result.value / kcal_per(units),
+                "units": units,
+                "level": level,
+                "geometry": recipe.geometry_name(candidate),
+                "states": states,
+                "core_seconds": result.core_seconds,
+                "note": "; ".join(result.detail.notes + candidate.notes),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def predict(
+    folder: Folder,
+    spec: Spec,
+    candidates: Sequence[Candidate],
+    units: str | None,
+    resources: Resources,
+    progress: Counter | None,
+) -> pd.DataFrame:
+    """`units` are those of the input's cheap columns too. No audit has seen these rows, so there is no claim."""
+    from ccladder.models import model
+    from ccladder.orchestrator.prices import rehearse
+    from ccladder.orchestrator.subjects import evident_property, features, subject
+
+    if not folder.model.exists():
+        raise InputError(f"{folder.path} has no model yet; resume it first")
+    fitted, spec = (
+        model.load(folder.model),
+        spec.model_copy(update={"units": unit(units or spec.shown_units())}),
+    )
+    first = spec.first_rungs()
+    cheap = read_columns(spec, candidates, [*spec.cheap, *(first if spec.replay else ())])
+    notes: list[list[str]] = [[] for _ in candidates]
+    if spec.replay:
+        filled, problems = {}, [candidate.unusable_in_replay for candidate in candidates]
+    else:
+        ladder = recipes(spec)
+        filled = (
+            fill_all(candidates, {level: ladder[level] for level in first}, resources, progress)
+            if first
+            else {}
+        )
+        rehearsals = (rehearse(ladder[spec.reference], candidate) for candidate in candidates)
+        problems = [str(found) if isinstance(found, Exception) else None for found in rehearsals]
+    for (row, level), result in filled.items():
+        cheap.loc[row, level] = np.nan if result.value is None else result.value
+        notes[row] += [f"at {level}, {note}" for note in result.detail.notes]
+    prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
+    rows = [row for row, problem in enumerate(problems) if not problem]
+    subjects = [
+        subject(candidates[row], prop, filled[row, first[0]].detail.states if filled else ()) for row in rows
+    ]
+    columns: dict[str, Any] = {
+        name: np.full(len(candidates), np.nan) for name in ("mean", "lower", "upper", "distance")
+    }
+    source = np.full(len(candidates), "failed", dtype=object)
+    if rows:
+        forecast = fitted.forecast(
+            features(subjects, processes=resources.workers), cheap.iloc[rows].reset_index(drop=True)
+        )
+        for name, values in columns.items():
+            values[rows] = getattr(forecast, name)
+        source[rows] = np.where(forecast.outside, "extrapolated", "predicted")
+    scale = kcal_per(spec.shown_units())
+    outside = "it is unlike the candidates that the model learned from"
+    return pd.DataFrame(
+        {
+            "id": [candidate.id for candidate in candidates],
+            "smiles": [candidate.smiles or "" for candidate in candidates],
+            "value": columns["mean"] / scale,
+            "units": spec.shown_units(),
+            "lower": columns["lower"] / scale,
+            "upper": columns["upper"] / scale,
+            "source": source.astype(str),
+            "level": np.where(source == "failed", "", spec.reference),
+            "latent_distance": columns["distance"],
+            "note": [
+                problem or "; ".join([outside] * (kind == "extrapolated") + own + list(candidate.notes))
+                for candidate, problem, kind, own in zip(candidates, problems, source, notes, strict=True)
+            ],
+        }
+    )

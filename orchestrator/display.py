@@ -1,0 +1,156 @@
+"""Status, tables and plans as text for a terminal. The user's words are never read as markup."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_LOG_EVERY = 15.0  # seconds between lines of progress, where there is no terminal to redraw
+_HEADLINES = {
+    "target-met": "The target is met.",
+    "budget-spent": "The budget is spent, and the target is not met.",
+    "interrupted": "The campaign was interrupted.",
+    "paused": "The campaign is paused.",
+    "failed": "The campaign failed.",
+    "running": "The campaign is running.",
+}
+
+
+def span(seconds: float) -> str:
+    for size, name in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 1.5 * size:
+            return f"{seconds / size:,.1f} {name}"
+    return f"{seconds:.0f} s"
+
+
+def _energy(value: float | None, units: str) -> str:
+    return "not known yet" if value is None else f"{value:.3g} {units}"
+
+
+def _counts(status: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{n:,} {source}" for source, n in status["candidates"].items() if n and source != "total"
+    )
+
+
+def _level(document: dict[str, Any]) -> str:
+    geometry = document["geometry"]
+    return document["reference"] + (
+        f", geometries: {geometry}" if geometry and "//" not in document["reference"] else ""
+    )
+
+
+def _fields(headline: str, fields: dict[str, str]) -> str:
+    return "\n".join([headline, *(f"  {name:<14}{text}" for name, text in fields.items() if text)])
+
+
+def summary(status: dict[str, Any]) -> str:
+    error, units, counts, hits = status["error"], status["units"], status["calculations"], status.get("hits")
+    aimless = status["state"] == "budget-spent" and not (status["target"] or status["tolerance"] or hits)
+    headline = "The campaign has ended. It had no target." if aimless else _HEADLINES[status["state"]]
+    mean = _energy(error["estimate"], units)
+    if error["upper_bound"] is not None:
+        mean += f", at most {_energy(error['upper_bound'], units)}, over {error['covers']:,} candidates"
+    if error["predicted_rows"]:
+        mean += f"; {_energy(error['predicted_rows'], units)} for the predicted ones"
+    found = hits and f"{hits['count']:,} {hits['find']}"
+    if hits and hits["expected_missed"] is not None:
+        found += f"; expect {hits['expected_missed']:.1f} missed and {hits['expected_false']:.1f} false"
+    fields = {
+        "Property": status["property"],
+        "Reference": f"{_level(status)}. Errors are measured against it.",
+        "Cheap levels": ", ".join(status["ladder"]),
+        "Candidates": f"{status['candidates']['total']:,}: {_counts(status)}",
+        "Target": status["target"] and f"a mean absolute error of {_energy(status['target'], units)}",
+        "Tolerance": status["tolerance"] and f"every interval within ±{_energy(status['tolerance'], units)}",
+        "Budget": status["budget"],
+        "Mean error": mean,
+        "Actual error": "actual" in error and _energy(error["actual"], units),
+        "Hits": found,
+        "Calculations": ", ".join(
+            f"{counts[key]:,} {key}" for key in ("done", "running", "failed") if counts[key]
+        ),
+        "Core time": status["core_seconds"] and span(status["core_seconds"]),
+        "Time left": status["seconds_left"] is not None and f"about {span(status['seconds_left'])}",
+    }
+    return _fields(f"{headline} {status['message']}".strip(), fields)
+
+
+def progress_line(status: dict[str, Any]) -> str:
+    parts = [_counts(status), f"{status['calculations']['done']:,} calculations done"]
+    if status["error"]["upper_bound"] is not None:
+        parts.append(f"error at most {_energy(status['error']['upper_bound'], status['units'])}")
+    if status["seconds_left"] is not None:
+        parts.append(f"about {span(status['seconds_left'])} left")
+    return "; ".join(parts)
+
+
+@contextmanager
+def live(full: Callable[..., str], brief: Callable[..., str]) -> Iterator[Callable[..., None]]:
+    """A function to call with each piece of news. It is shown on standard error."""
+    if err.is_terminal:
+        with Live(console=err, transient=True, auto_refresh=False) as view:
+            yield lambda *news: view.update(Text(full(*news)), refresh=True)
+        return
+    due = time.monotonic() + _LOG_EVERY / 3
+
+    def log(*news: Any) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LOG_EVERY
+            err.print(brief(*news))
+
+    yield log
+
+
+def table(rows: list[dict[str, Any]], columns: list[str], most: int = 200) -> None:
+    """Columns that are empty throughout are left out."""
+    columns = [name for name in columns if any(row[name] not in (None, "") for row in rows)]
+    grid = Table(box=None, pad_edge=False)
+    for name in columns:
+        grid.add_column(name, overflow="fold")
+    for row in rows[:most]:
+        cells = (
+            ""
+            if row[n] is None
+            else f"{row[n]:.{6 if row.get('units') == 'Eh' else 3}f}"
+            if isinstance(row[n], float)
+            else str(row[n])
+            for n in columns
+        )
+        grid.add_row(*map(Text, cells))
+    Console(width=None if out.is_terminal else 10_000, highlight=False).print(grid)
+    if len(rows) > most:
+        out.print(f"… and {len(rows) - most:,} more; --json gives them all")
+
+
+def plan(document: dict[str, Any]) -> str:
+    hours, gigabyte = document["core_hours"], 2**30
+    each = hours["each_level_on_all"]
+    fields = {
+        "Reference": _level(document),
+        "Cheap levels": ", ".join(
+            f"{n} ({span(3600 * each[n])} for all)" if n in each else n for n in document["ladder"]
+        ),
+        "Likely cost": f"{hours['likely']:,.2f} core-hours, with about {document['likely_references']:,} at the reference",
+        "Without it": f"{hours['reference_on_all']:,.2f} core-hours for the reference on all that fit",
+        "Wall time": f"about {span(3600 * hours['likely'] / document['workers'])} on {document['workers']} workers",
+        "Peak memory": f"{document['peak_memory'] / gigabyte:.1f} GB of a worker's {document['worker_memory'] / gigabyte:.1f} GB",
+    }
+    lines = [_fields(f"{document['property']} of {document['candidates']:,} candidates", fields)]
+    for key, heading in (
+        ("too_large", "will not fit, and can only be extrapolated"),
+        ("rejected", "cannot be used"),
+    ):
+        if rows := document[key]:
+            lines += [f"{len(rows):,} {heading}:", *(f"  {row['id']}: {row['reason']}" for row in rows[:10])]
+            lines += ["  … --json gives them all"] * (len(rows) > 10)
+    return "\n".join(lines)

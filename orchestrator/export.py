@@ -1,0 +1,107 @@
+"""Results as a table in any units, and as a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from ccladder.chem.errors import InputError
+from ccladder.chem.files import replacing
+from ccladder.chem.geometry import Geometry
+from ccladder.chem.readers.entries import known_columns
+from ccladder.chem.units import NUMBER, kcal_per, unit
+from ccladder.orchestrator.folder import Folder
+
+KINDS = (".csv", ".parquet", ".xlsx", ".sdf")
+_EXCEL_ROWS = 1_048_575
+
+
+def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
+    """With the input's other columns after ours, as they were written."""
+    folder.status()
+    table = pd.read_parquet(folder.results)
+    if units:
+        table[table.attrs["energies"]] *= kcal_per(table["units"].iat[0]) / kcal_per(units)
+        table["units"] = unit(units)
+    own = pd.read_parquet(folder.inputs).reindex(table.index).fillna("")
+    known = known_columns(list(own))
+    shown = [
+        known.get("id"),
+        known.get("smiles"),
+        *(name.removeprefix("input_") for name in table.attrs["energies"][3:]),
+    ]
+    own = own.drop(columns=shown, errors="ignore").rename(columns=lambda n: f"input_{n}" if n in table else n)
+    return pd.concat([table, own.loc[:, ~own.columns.duplicated()]], axis=1)
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in KINDS:
+        raise InputError(f"{path} must end in one of {', '.join(KINDS)}")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(
+            f"{path} cannot be written: {'it is a folder' if path.is_dir() else 'its folder does not exist'}"
+        )
+
+
+def write_table(table: pd.DataFrame, path: Path, geometries: Mapping[int, Geometry] | None = None) -> None:
+    """`geometries`, by row, are for an SDF."""
+    check_destination(path)
+    with replacing(path) as temporary:
+        match path.suffix.lower():
+            case ".csv":
+                _defused(table).to_csv(temporary, index=False, float_format="%.10g")
+            case ".parquet":
+                table.to_parquet(temporary, index=False)
+            case ".xlsx":
+                _write_excel(table, temporary)
+            case _:
+                _write_sdf(table, temporary, geometries or {})
+
+
+def _defused(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet runs a cell that starts like a formula, unless a quote comes first."""
+
+    def defuse(cells: pd.Series) -> pd.Series:
+        risky = cells.str.match(r"[=+\-@\t\r]", na=False) & ~cells.str.fullmatch(f"{NUMBER}|-", na=False)
+        return cells.mask(risky, "'" + cells)
+
+    texts = {name: defuse(table[name]) for name in table if pd.api.types.is_string_dtype(table[name])}
+    return table.assign(**texts).set_axis(defuse(pd.Series(table.columns, dtype=str)), axis=1)
+
+
+def _write_excel(table: pd.DataFrame, path: Path) -> None:
+    try:
+        from openpyxl import Workbook
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    except ImportError:
+        raise InputError("Excel files need an extra: pip install 'ccladder[excel]'") from None
+    if len(table) > _EXCEL_ROWS:
+        raise InputError(f"a sheet holds {_EXCEL_ROWS:,} rows at most; export to .csv or .parquet")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("results")
+
+    def cell(content: object) -> object:
+        if not isinstance(content, str):
+            return None if pd.isna(content) else content
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", content))
+        text.data_type = "s"  # never a formula
+        return text
+
+    for row in (table.columns, *table.astype(object).itertuples(index=False)):
+        sheet.append([cell(content) for content in row])
+    book.save(path)
+
+
+def _write_sdf(table: pd.DataFrame, path: Path, geometries: Mapping[int, Geometry]) -> None:
+    from ccladder.chem.molblocks import molblock
+
+    def one_line(content: object) -> str:
+        return " ".join(str(content).split()).replace("$$$$", "$ $ $ $")
+
+    with path.open("w", encoding="utf-8") as file:
+        for index, row in enumerate(table.to_dict("records")):
+            file.write(one_line(row["id"]) + molblock(row["smiles"], geometries.get(index)))
+            for name, content in row.items():
+                if not pd.isna(content) and content != "":
+                    file.write(f">  <{one_line(name).replace('>', '_')}>\n{one_line(content)}\n\n")
+            file.write("$$$$\n")

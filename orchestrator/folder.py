@@ -1,0 +1,67 @@
+"""A campaign's folder, and the snapshots in it that watchers read without the database."""
+
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ccladder.chem.errors import InputError
+from ccladder.chem.files import replacing
+from ccladder.db.holder import Holder
+
+FORMAT = 1
+_STALE = 120.0  # seconds without a heartbeat on the snapshot of a controller on another host
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str
+    #: The database's URL without its password. None: SQLite in the folder.
+    db: str | None
+    #: A digest of the candidates that it was started with.
+    input: str
+    format: int = FORMAT
+
+
+class Folder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.identity_file = self.path / "campaign.json"
+        self.database = self.path / "campaign.db"
+        self.log = self.path / "campaign.log"
+        self.status_file = self.path / "status.json"
+        self.results = self.path / "results.parquet"
+        self.inputs = self.path / "inputs.parquet"
+        self.features = self.path / "features.parquet"
+        self.model = self.path / "model.safetensors"
+        self.start_model = self.path / "start.safetensors"
+        self.inbox = self.path / "inbox"
+
+    def identity(self) -> Identity:
+        try:
+            stored = json.loads(self.identity_file.read_bytes())
+            if stored["format"] <= FORMAT:
+                return Identity(**stored)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{self.path} is not a campaign: it has no {self.identity_file.name}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.identity_file} is damaged: {error}") from None
+        raise InputError(f"{self.path} was written by a newer ccladder; upgrade to open it")
+
+    def write(self, path: Path, document: dict[str, Any]) -> None:
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(document, indent=1, allow_nan=False), encoding="utf-8")
+
+    def status(self) -> dict[str, Any]:
+        self.identity()
+        try:
+            status = json.loads(self.status_file.read_bytes())
+        except (OSError, ValueError):
+            raise InputError(f"{self.path} has no status yet; start it with: ccladder resume") from None
+        if status["state"] == "running":
+            alive = Holder(**status["controller"]).is_alive()
+            if alive is False or (alive is None and time.time() - self.status_file.stat().st_mtime > _STALE):
+                status |= {"state": "interrupted", "seconds_left": None}
+                status["calculations"]["running"] = 0
+        return status

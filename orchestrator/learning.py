@@ -1,0 +1,99 @@
+"""Between the ledger, which knows candidates by row, and the models, which see arrays over the usable ones."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.properties import PROPERTIES
+from ccladder.models.records import REFERENCE, Advice, Goal, Ladder, Pool, Request
+from ccladder.orchestrator.fillers import Filler
+from ccladder.orchestrator.folder import Folder
+from ccladder.orchestrator.ledger import Ledger
+from ccladder.orchestrator.replay import read_columns
+from ccladder.orchestrator.spec import Spec
+from ccladder.orchestrator.subjects import evident_property, features, subject
+
+if TYPE_CHECKING:
+    from ccladder.models.adviser import Adviser
+
+
+class Learning:
+    def __init__(
+        self, spec: Spec, candidates: Sequence[Candidate], ledger: Ledger, filler: Filler, folder: Folder
+    ) -> None:
+        self._spec, self._candidates, self._ledger, self._folder = spec, candidates, ledger, folder
+        self.obstacles = {
+            row: found for row in range(len(candidates)) if (found := filler.obstacle(row, spec.reference))
+        }
+        hopeless = [row for row, obstacle in self.obstacles.items() if not obstacle.predictable]
+        #: The candidates that can be predicted.
+        self.rows = np.setdiff1d(np.arange(len(candidates)), hopeless)
+        self._imported = read_columns(spec, candidates, spec.cheap)
+        self._adviser: Adviser | None = None
+        self.advice: Advice | None = None
+
+    def cheap(self) -> pd.DataFrame:
+        return self._imported.assign(
+            **{level: self._ledger.values(level) for level in self._spec.first_rungs()}
+        )
+
+    def has_values(self) -> bool:
+        return any(decision.state == "done" for decision in self._ledger.at(self._spec.reference).values())
+
+    def question(self, prices: pd.DataFrame, slots: int, budget_left: int | None) -> Callable[[], Advice]:
+        """Read the ledger now. What is returned does the work, and may run on another thread."""
+        spec, ledger, rows = self._spec, self._ledger, self.rows
+        pool = None if self._adviser else self._pool()
+        requests = [
+            Request(int(np.searchsorted(rows, d.row)), d.why, d.state, d.value, d.predicted, d.spread)
+            for d in ledger.at(spec.reference).values()
+            if d.row not in self.obstacles or self.obstacles[d.row].predictable
+        ]
+        everything = spec.goal() == Goal() and spec.budget is None
+        middle = [] if everything else list(spec.middle_rungs())
+        seconds = prices[[*middle, spec.reference]].iloc[rows].set_axis([*middle, REFERENCE], axis=1)
+        seconds = seconds.reset_index(drop=True)
+        values = pd.DataFrame({level: ledger.values(level)[rows] for level in middle}, index=seconds.index)
+        taken = pd.DataFrame({level: ledger.taken(level)[rows] for level in middle}, index=seconds.index)
+        finite = seconds.replace(np.inf, np.nan)
+        ladder = Ladder(values, taken | finite[middle].isna(), finite.fillna(finite.max()).fillna(1.0))
+        priced = not spec.replay or bool(spec.costs)
+
+        def answer() -> Advice:
+            import torch
+            from threadpoolctl import threadpool_limits
+
+            from ccladder.models import model
+            from ccladder.models.adviser import Adviser
+
+            torch.set_num_threads(1)  # the other cores are the workers'
+            with threadpool_limits(1):
+                if self._adviser is None:
+                    assert pool is not None
+                    start = model.load(self._folder.start_model) if spec.start_from else None
+                    self._adviser = Adviser(spec.strategy, pool, spec.goal(), spec.seed, start)
+                return self._adviser.advise(requests, slots, budget_left, ladder if priced else None)
+
+        return answer
+
+    def save_model(self, path: Path) -> None:
+        if self._adviser and self._adviser.model:
+            from ccladder.models import model
+
+            model.save(self._adviser.model, path)
+
+    def _pool(self) -> Pool:
+        spec, candidates = self._spec, self._candidates
+        prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
+        first = next((self._ledger.at(level) for level in spec.first_rungs()), {})
+        subjects = [
+            subject(candidates[row], prop, first[row].detail.states if row in first else ())
+            for row in self.rows
+        ]
+        table = features(subjects, self._folder.features, None if spec.replay or spec.site else spec.workers)
+        cheap = self.cheap().iloc[self.rows].reset_index(drop=True)
+        return Pool(table, cheap, ~np.isin(self.rows, list(self.obstacles)))

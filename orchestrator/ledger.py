@@ -1,0 +1,91 @@
+"""A campaign's decisions, in memory. Each change is committed before it takes effect."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ccladder.db.records import IMPORTED, Decision, Detail
+from ccladder.db.store import Store
+from ccladder.models.records import Floats, Mask
+from ccladder.orchestrator.fillers import Filled
+
+
+class Ledger:
+    def __init__(self, store: Store, size: int) -> None:
+        self._store, self.size = store, size
+        self._levels: dict[str, dict[int, Decision]] = defaultdict(dict)
+        self.open: dict[tuple[int, str], None] = {}
+        self.count = 0
+        self._apply(store.decisions())
+
+    @property
+    def ended(self) -> int:
+        return self.count - len(self.open)
+
+    def at(self, level: str) -> dict[int, Decision]:
+        """By row, in the order of the requests."""
+        return self._levels[level]
+
+    def decisions(self) -> list[Decision]:
+        return sorted(
+            (d for level in self._levels.values() for d in level.values()), key=lambda d: d.position
+        )
+
+    def requested(self, level: str) -> int:
+        return sum(decision.why != IMPORTED for decision in self.at(level).values())
+
+    def values(self, level: str) -> Floats:
+        values = np.full(self.size, np.nan)
+        values[list(self.at(level))] = np.array([d.value for d in self.at(level).values()], dtype=float)
+        return values
+
+    def taken(self, level: str) -> Mask:
+        return np.isin(np.arange(self.size), list(self.at(level)))
+
+    def request(
+        self, row: int, level: str, why: str, predicted: float | None = None, spread: float | None = None
+    ) -> None:
+        self._put([Decision(row, level, self.count, why, predicted, spread)])
+
+    def import_values(self, level: str, values: dict[int, float]) -> None:
+        """A value that the campaign has requested itself is not replaced, for it may be part of the audit."""
+        new = [(row, value) for row, value in values.items() if row not in self.at(level)]
+        self._put(
+            [
+                Decision(row, level, n, IMPORTED, state="done", value=v)
+                for n, (row, v) in enumerate(new, self.count)
+            ]
+        )
+
+    def fill(self, results: Iterable[Filled]) -> None:
+        self._put(
+            [
+                replace(
+                    self.at(filled.level)[filled.row],
+                    state="failed" if filled.value is None else "done",
+                    value=filled.value,
+                    core_seconds=filled.core_seconds,
+                    detail=filled.detail,
+                )
+                for filled in results
+            ]
+        )
+
+    def reopen(self, jobs: Iterable[tuple[int, str]]) -> None:
+        self._put([replace(self.at(level)[row], state="open", detail=Detail()) for row, level in jobs])
+
+    def _put(self, decisions: list[Decision]) -> None:
+        if decisions:
+            self._store.put_decisions(decisions)
+            self._apply(decisions)
+
+    def _apply(self, decisions: Iterable[Decision]) -> None:
+        for decision in decisions:
+            self._levels[decision.level][decision.row] = decision
+            self.count = max(self.count, decision.position + 1)
+            if decision.state == "open":
+                self.open[decision.row, decision.level] = None
+            else:
+                self.open.pop((decision.row, decision.level), None)

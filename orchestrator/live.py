@@ -1,0 +1,118 @@
+"""Filling ledger rows by running their recipes on workers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.db.records import Detail
+from ccladder.db.store import Store
+from ccladder.orchestrator.dispatch import Dispatcher
+from ccladder.orchestrator.fillers import Filled, Obstacle
+from ccladder.orchestrator.prices import Prices
+from ccladder.orchestrator.recipes import Needs, Recipe, Value
+from ccladder.orchestrator.site import load_site
+from ccladder.orchestrator.spec import Resources
+from ccladder.workers.calculations import Calculation, Result
+from ccladder.workers.costs import demand
+
+Job = tuple[int, str]
+
+
+class LiveFiller:
+    live = True
+
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        recipes: dict[str, Recipe],
+        prices: Prices,
+        dispatcher: Dispatcher,
+    ) -> None:
+        self._candidates, self._recipes, self._prices, self._dispatcher = (
+            candidates,
+            recipes,
+            prices,
+            dispatcher,
+        )
+        self._waiting: dict[str, dict[Job, None]] = defaultdict(dict)
+        self._open: set[Job] = set()
+        self._filled: list[Filled] = []
+        #: The calculations that rows have paid for. Others that use them have them free.
+        self._paid: set[str] = set()
+
+    @property
+    def slots(self) -> int:
+        return self._dispatcher.slots
+
+    def obstacle(self, row: int, level: str) -> Obstacle | None:
+        return self._prices.obstacle(row, level)
+
+    def prices(self) -> pd.DataFrame:
+        return self._prices.seconds()
+
+    def has_room(self) -> bool:
+        return self._dispatcher.has_room() and len(self._filled) < self.slots
+
+    def start(self, row: int, level: str) -> None:
+        self._open.add((row, level))
+        self._advance(row, level)
+
+    def _advance(self, row: int, level: str) -> None:
+        used = set()
+
+        def lookup(task: Calculation) -> Result | str | None:
+            used.add(task.key)
+            return self._dispatcher.lookup(task)
+
+        obstacle = self.obstacle(row, level)
+        outcome = (
+            obstacle.reason if obstacle else self._recipes[level].evaluate(self._candidates[row], lookup)
+        )
+        if isinstance(outcome, Needs):
+            for task in sorted(outcome.calculations, key=lambda task: -demand(task).seconds):
+                self._waiting[task.key][row, level] = None
+                self._dispatcher.want(task)
+            return
+        self._open.remove((row, level))
+        seconds = sum(self._dispatcher.spent[key] for key in used - self._paid)
+        self._paid |= used
+        if isinstance(outcome, Value):
+            self._filled.append(
+                Filled(row, level, outcome.kcal, seconds, Detail(outcome.notes, outcome.states))
+            )
+        else:
+            self._filled.append(Filled(row, level, None, seconds, Detail((str(outcome),))))
+
+    def collect(self, timeout: float) -> list[Filled]:
+        for key in self._dispatcher.collect(0 if self._filled else timeout):
+            for job in self._waiting.pop(key):
+                if job in self._open:
+                    self._advance(*job)
+        filled, self._filled = self._filled, []
+        return filled
+
+    def counts(self) -> dict[str, int]:
+        return self._dispatcher.counts()
+
+    def core_seconds(self) -> float:
+        return self._dispatcher.core_seconds
+
+
+@contextmanager
+def live_filler(
+    candidates: Sequence[Candidate],
+    recipes: dict[str, Recipe],
+    shared: Sequence[str],
+    resources: Resources,
+    store: Store,
+    folder: Path,
+) -> Iterator[LiveFiller]:
+    """Workers start with the first calculation that is not stored, and stop on leaving."""
+    pools = load_site(resources)
+    prices = Prices(candidates, recipes, shared, pools["main"].limits().memory)
+    with closing(Dispatcher(store, folder, pools, prices.timings)) as dispatcher:
+        yield LiveFiller(candidates, recipes, prices, dispatcher)

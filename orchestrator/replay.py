@@ -1,0 +1,98 @@
+"""Filling ledger rows from a table of values that are already known, on a simulated clock."""
+
+import heapq
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.errors import InputError
+from ccladder.chem.readers.numbers import column
+from ccladder.chem.units import NUMBER, kcal_per
+from ccladder.db.records import Decision, Detail
+from ccladder.orchestrator.fillers import Filled, Obstacle
+from ccladder.orchestrator.options import parse_budget
+from ccladder.orchestrator.spec import Spec
+
+
+def read_columns(spec: Spec, candidates: Sequence[Candidate], names: Sequence[str]) -> pd.DataFrame:
+    """Columns of energies, in kcal/mol."""
+    values = {name: column(candidates, name) * kcal_per(str(spec.units)) for name in names}
+    if empty := [name for name, numbers in values.items() if np.isnan(numbers).all()]:
+        raise InputError(f"the column {empty[0]} has no values")
+    return pd.DataFrame(values, index=range(len(candidates)))
+
+
+def _costs(spec: Spec, candidates: Sequence[Candidate], levels: list[str]) -> pd.DataFrame:
+    costs = pd.DataFrame(0.0, index=range(len(candidates)), columns=[*spec.cheap, *levels])
+    given = dict(entry.rpartition("=")[::2] for entry in spec.costs)
+    for name, cost in given.items():
+        if name not in costs:
+            raise InputError(
+                f"costs: write column=seconds or column=other column, for any of {', '.join(costs)}"
+            )
+        numbers = float(cost) if re.fullmatch(NUMBER, cost) and cost.isascii() else column(candidates, cost)
+        costs[name] = pd.Series(numbers, index=costs.index).pipe(
+            lambda series: series.fillna(series.median())
+        )
+        if not costs[name].between(0, 1e12).all():
+            raise InputError(f"costs: those of {name} must be numbers of core-seconds, and not negative")
+    priced = spec.middle_rungs() or spec.costs or parse_budget(spec.budget).core_seconds
+    if priced and (missing := [name for name in [*spec.middle_rungs(), spec.reference] if name not in given]):
+        raise InputError(f"costs: give those of {' and '.join(missing)}, as in --costs {missing[0]}=300")
+    return costs
+
+
+class TableFiller:
+    live = False
+
+    def __init__(
+        self, spec: Spec, candidates: Sequence[Candidate], decisions: Iterable[Decision] = ()
+    ) -> None:
+        levels = [*(spec.ladder or ()), spec.reference]
+        self.slots = spec.workers or 1
+        self._candidates, self.values = candidates, read_columns(spec, candidates, levels)
+        self._costs = _costs(spec, candidates, levels)
+        usable = np.array([not candidate.unusable_in_replay for candidate in candidates])
+        self._prices = (
+            self._costs[levels].clip(lower=1e-3).where(self.values.notna() & usable[:, None], np.inf)
+        )
+        ended = [decision for decision in decisions if decision.state != "open"]
+        self._done = len(ended)
+        self._spent = self._costs[list(spec.cheap)].to_numpy().sum() + sum(d.core_seconds for d in ended)
+        self._clock, self._running = 0.0, list[tuple[float, int, str]]()
+
+    def obstacle(self, row: int, level: str) -> Obstacle | None:
+        if problem := self._candidates[row].unusable_in_replay:
+            return Obstacle(problem)
+        return (
+            Obstacle(f"the table has no {level}", True) if math.isnan(self.values[level].iat[row]) else None
+        )
+
+    def prices(self) -> pd.DataFrame:
+        return self._prices
+
+    def has_room(self) -> bool:
+        return len(self._running) < self.slots
+
+    def start(self, row: int, level: str) -> None:
+        heapq.heappush(self._running, (self._clock + max(self._costs[level].iat[row], 1e-3), row, level))
+
+    def collect(self, timeout: float) -> list[Filled]:
+        if not self._running:
+            return []
+        self._clock, row, level = heapq.heappop(self._running)
+        if obstacle := self.obstacle(row, level):
+            return [Filled(row, level, None, 0.0, Detail((obstacle.reason,)))]
+        seconds = float(self._costs[level].iat[row])
+        self._done, self._spent = self._done + 1, self._spent + seconds
+        return [Filled(row, level, float(self.values[level].iat[row]), seconds)]
+
+    def counts(self) -> dict[str, int]:
+        return {"done": self._done, "running": len(self._running), "failed": 0, "attempts": self._done}
+
+    def core_seconds(self) -> float:
+        return float(self._spent)

@@ -1,0 +1,133 @@
+"""The table of results and the status document, as of now."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.units import kcal_per
+from ccladder.db.records import IMPORTED
+from ccladder.models.records import Advice
+from ccladder.orchestrator.learning import Learning
+from ccladder.orchestrator.ledger import Ledger
+from ccladder.orchestrator.spec import Spec
+from ccladder.workers.failures import BONDS_CHANGED
+
+SOURCES = ("computed", "imported", "predicted", "extrapolated", "pending", "failed")
+_SUSPECT = "this value is far from what the others suggest; check the structure and its electronic state"
+
+
+def results_table(
+    spec: Spec,
+    candidates: Sequence[Candidate],
+    geometries: Sequence[str],
+    ledger: Ledger,
+    learning: Learning,
+    over: bool,
+) -> pd.DataFrame:
+    """One row per candidate, in `spec.shown_units()`. Columns of energies are listed in `attrs`."""
+    size, rows, advice = len(candidates), learning.rows, learning.advice
+    value, lower, upper, distance = np.full((4, size), np.nan)
+    source = np.full(size, "pending", dtype=object)
+    if advice and (forecast := advice.forecast):
+        value[rows], lower[rows], upper[rows] = forecast.mean, forecast.lower, forecast.upper
+        distance[rows], source[rows] = forecast.distance, "predicted"
+    notes: dict[int, tuple[str, ...]] = {}
+    for level in spec.ladder or ():  # a higher rung knows better
+        for row, decision in ledger.at(level).items():
+            if decision.state == "done":
+                notes[row] = tuple(f"at {level}, {note}" for note in decision.detail.notes)
+            elif decision.state == "failed":
+                notes[row] = (*notes.get(row, ()), f"{level} failed: {decision.detail.notes[0]}")
+    reasons = {row: obstacle.reason for row, obstacle in learning.obstacles.items()}
+    for row, decision in ledger.at(spec.reference).items():
+        if decision.state == "done":
+            value[row] = lower[row] = upper[row] = decision.value
+            source[row], notes[row] = (
+                "imported" if decision.why == IMPORTED else "computed",
+                decision.detail.notes,
+            )
+            reasons.pop(row, None)
+        elif decision.state == "failed":
+            reasons[row] = f"the reference failed: {decision.detail.notes[0]}"
+    hopeless = ~np.isin(np.arange(size), rows)
+    for row, reason in reasons.items():
+        source[row] = (
+            "extrapolated" if source[row] == "predicted" else "failed" if over or hopeless[row] else "pending"
+        )
+        notes[row] = (reason, *notes.get(row, ()))
+    for row in rows[list(advice.suspects)] if advice else ():
+        notes[row] = (*notes.get(row, ()), _SUSPECT)
+    rungs = learning.cheap().assign(**{level: ledger.values(level) for level in spec.middle_rungs()})
+    scale, has_value = kcal_per(spec.shown_units()), ~np.isnan(value)
+    table = pd.DataFrame(
+        {
+            "id": [candidate.id for candidate in candidates],
+            "smiles": [candidate.smiles or "" for candidate in candidates],
+            "value": value / scale,
+            "units": spec.shown_units(),
+            "lower": lower / scale,
+            "upper": upper / scale,
+            "source": source.astype(str),
+            "level": np.where(has_value, spec.reference, ""),
+            "geometry": np.where(has_value, geometries, ""),
+            "latent_distance": distance,
+            "note": ["; ".join((*notes.get(row, ()), *c.notes)) for row, c in enumerate(candidates)],
+        }
+    )
+    if spec.goal().find:
+        table = table.assign(**_hits(table, rows, advice))
+    rungs = rungs.rename(columns=lambda name: f"input_{name}" if name in table else name)
+    table = pd.concat([table, rungs / scale], axis=1)
+    table.attrs["energies"] = ["value", "lower", "upper", *rungs]
+    return table
+
+
+def _hits(table: pd.DataFrame, rows: np.ndarray, advice: Advice | None) -> dict[str, np.ndarray]:
+    """A molecule whose bonds changed is no longer the one that was asked about."""
+    probability, hit = np.full(len(table), np.nan), np.zeros(len(table), bool)
+    if advice and advice.screening:
+        probability[rows], hit[rows] = advice.screening.probability, advice.screening.hit
+    changed = table["note"].str.contains(BONDS_CHANGED, regex=False).to_numpy()
+    return {"hit": hit & ~changed, "hit_probability": np.where(changed, 0.0, probability)}
+
+
+def status_document(
+    spec: Spec, table: pd.DataFrame, advice: Advice | None, geometries: Sequence[str]
+) -> dict[str, Any]:
+    goal, scale = spec.goal(), kcal_per(spec.shown_units())
+
+    def shown(kcal: float | None) -> float | None:
+        return None if kcal is None or not np.isfinite(kcal) else float(kcal) / scale
+
+    counts, claim = Counter(table["source"]), advice and advice.claim
+    status = {
+        "property": spec.property,
+        "reference": spec.reference,
+        "geometry": " or ".join(sorted(set(geometries) - {""})),
+        "ladder": [*spec.cheap, *(spec.ladder or ())],
+        "strategy": spec.strategy,
+        "units": spec.shown_units(),
+        "target": shown(goal.target),
+        "tolerance": shown(goal.tolerance),
+        "budget": spec.budget,
+        "candidates": {"total": len(table)} | {source: counts[source] for source in SOURCES},
+        "error": {
+            "estimate": shown(claim and claim.estimate),
+            "upper_bound": shown(claim and claim.upper_bound),
+            "predicted_rows": shown(claim and claim.rest),
+            "covers": claim and claim.covers,
+        },
+    }
+    if goal.find:
+        found = advice and advice.screening
+        status["hits"] = {
+            "find": spec.find,
+            "count": int(table["hit"].sum()),
+            "expected_missed": found and float(found.expected_missed),
+            "expected_false": found and float(found.expected_false),
+        }
+    return status

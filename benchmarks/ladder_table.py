@@ -16,14 +16,14 @@ from ccladder.workers.runtime import load_libraries
 
 load_libraries()
 
-from rdkit import Chem  # noqa: E402
+from rdkit import Chem
 
-from ccladder.chem.candidates import Candidate, Frame  # noqa: E402
-from ccladder.chem.levels import parse_level  # noqa: E402
-from ccladder.chem.properties import PROPERTIES  # noqa: E402
-from ccladder.orchestrator.recipes import Needs, Recipe, Value  # noqa: E402
-from ccladder.workers.attempt import attempt  # noqa: E402
-from ccladder.workers.calculations import Calculation, Limits, Outcome, Result  # noqa: E402
+from ccladder.chem.candidates import Candidate, Frame
+from ccladder.chem.levels import parse_level
+from ccladder.chem.properties import PROPERTIES
+from ccladder.orchestrator.recipes import Needs, Recipe, Value
+from ccladder.workers.attempt import attempt
+from ccladder.workers.calculations import Calculation, Limits, Outcome, Result
 
 FOLDER = Path(__file__).parent.parent / "examples" / "ip150"
 RUNGS = {"mp2": "mp2/dz", "fno": "fno-ccsd(t)/dz", "ccsd_t_cbs": "ccsd(t)/cbs"}
@@ -59,9 +59,7 @@ def compute_row(smiles: str, name: str) -> tuple[dict[str, object], str]:
         seconds = sum(done[key].core_seconds for key in used - shared)
         row |= {column: round(value.kcal, 3), f"{column}_seconds": round(seconds, 2)}
         shared = shared or used
-    atoms = (
-        f"{s} {x:.6f} {y:.6f} {z:.6f}\n" for s, (x, y, z) in zip(symbols, geometry.coordinates, strict=True)
-    )
+    atoms = (f"{s} {x:.6f} {y:.6f} {z:.6f}\n" for s, (x, y, z) in zip(symbols, geometry.coordinates, strict=True))
     frame = f"{len(symbols)}\nid={name} smiles={smiles} charge=0 multiplicity=1\n{''.join(atoms)}"
     return row | {"note": "; ".join(value.notes)}, frame
 

@@ -36,9 +36,7 @@ def low_conformers(smiles: str, most: int = 4) -> list[Geometry]:
     """Distinct conformers from ETKDG (Riniker and Landrum, 2015), lowest in MMFF94 or UFF energy first."""
     molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
     # Unlike RDKit's usual count, this includes the torsions of OH and NH2.
-    torsions = rdMolDescriptors.CalcNumRotatableBonds(
-        molecule, rdMolDescriptors.NumRotatableBondsOptions.NonStrict
-    )
+    torsions = rdMolDescriptors.CalcNumRotatableBonds(molecule, rdMolDescriptors.NumRotatableBondsOptions.NonStrict)
     flexibility = torsions + 2 * rdMolDescriptors.CalcNumAliphaticRings(molecule)
     count = min(4 + 3 * flexibility**2, _MOST_EMBEDDED)
     parameters = rdDistGeom.ETKDGv3()

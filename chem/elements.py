@@ -12,9 +12,7 @@ SYMBOLS = tuple(
 NUMBER = {symbol: z for z, symbol in enumerate(SYMBOLS, start=1)}
 
 #: The d and f blocks, whose charge and spin do not follow from a structure.
-METALS = frozenset(
-    symbol for symbol, z in NUMBER.items() if 21 <= z <= 30 or 39 <= z <= 48 or 57 <= z <= 80 or z >= 89
-)
+METALS = frozenset(symbol for symbol, z in NUMBER.items() if 21 <= z <= 30 or 39 <= z <= 48 or 57 <= z <= 80 or z >= 89)
 
 
 def element(text: str) -> str:

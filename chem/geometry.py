@@ -82,7 +82,6 @@ def _graph_colours(geometry: Geometry) -> list[int]:
     colours = [SYMBOLS.index(symbol) for symbol in geometry.symbols]
     for _ in range(4):
         colours = [
-            hash((own, *sorted(colours[j] for j in near)))
-            for own, near in zip(colours, neighbours, strict=True)
+            hash((own, *sorted(colours[j] for j in near))) for own, near in zip(colours, neighbours, strict=True)
         ]
     return sorted(colours)

@@ -68,9 +68,7 @@ def _single(text: str, whole: str) -> Level:
     method, _, basis = text.partition("/")
     method = _SYNONYMS.get(method, method)
     if not re.fullmatch(r"[\w()*+,-]+", method) or not re.fullmatch(r"[\w()*+,-]*", basis):
-        raise InputError(
-            f"{whole!r} is not a level such as 'ccsd(t)/cc-pvdz' or 'ccsd(t)/cbs//b3lyp/def2-svp'"
-        )
+        raise InputError(f"{whole!r} is not a level such as 'ccsd(t)/cc-pvdz' or 'ccsd(t)/cbs//b3lyp/def2-svp'")
     if method == XTB:
         if basis:
             raise InputError(f"in {whole!r}: {XTB} takes no basis")

@@ -10,15 +10,13 @@ from ccladder.chem.geometry import Geometry
 
 
 def molblock(smiles: str, geometry: Geometry | None) -> str:
-    """In 3D if there is a geometry, with the bond orders of the SMILES where its graph is the same. The title is empty."""
+    """In 3D if there is a geometry, with the bond orders of the SMILES where its graph is the same."""
     with rdBase.BlockLogs():
         drawn = Chem.MolFromSmiles(smiles) or Chem.Mol()
         if geometry is None:
             return Chem.MolToMolBlock(drawn)
         skeleton, drawn = _skeleton(geometry), Chem.AddHs(drawn)
-        order = (
-            skeleton.GetSubstructMatch(_plain(drawn)) if drawn.GetNumAtoms() == skeleton.GetNumAtoms() else ()
-        )
+        order = skeleton.GetSubstructMatch(_plain(drawn)) if drawn.GetNumAtoms() == skeleton.GetNumAtoms() else ()
         conformer = Chem.Conformer(len(geometry.symbols))
         conformer.SetPositions(geometry.positions[list(order)] if order else geometry.positions)
         molecule = drawn if order else skeleton

@@ -49,9 +49,7 @@ def spin_problem(symbols: Sequence[str], state: State) -> str | None:
 
 def _state(candidate: Candidate, multiplicity: int | None, column: str) -> State:
     if candidate.charge is None:
-        raise InputError(
-            "its charge is unknown: give a charge column, charge= in the XYZ comment, or --charge"
-        )
+        raise InputError("its charge is unknown: give a charge column, charge= in the XYZ comment, or --charge")
     if multiplicity is None:
         raise InputError(f"its spin is unknown: give a {column} column, or {column}= in the XYZ comment")
     state = State(candidate.charge, multiplicity)
@@ -68,9 +66,7 @@ def _ionisation(candidate: Candidate) -> tuple[Term, ...]:
     """The ion has the spin that its own frame states. Otherwise an electron of either spin may leave."""
     start = _state(candidate, candidate.multiplicity, "multiplicity")
     charge = start.charge + 1
-    stated = [
-        frame.multiplicity for frame in candidate.frames if frame.charge == charge and frame.multiplicity
-    ]
+    stated = [frame.multiplicity for frame in candidate.frames if frame.charge == charge and frame.multiplicity]
     options = [State(charge, spin) for spin in stated or [start.multiplicity - 1, start.multiplicity + 1]]
     possible = tuple(state for state in options if not spin_problem(candidate.symbols, state))
     if not possible:
@@ -129,8 +125,7 @@ def given_geometries(candidate: Candidate, prop: Property) -> dict[State, Geomet
     states = [state for term in prop.terms(candidate) for state in term.states]
     first = given_geometry(candidate, states[0], starting=True)
     found = {states[0]: first} | {
-        state: given_geometry(candidate, state, starting=False) if prop.adiabatic else first
-        for state in states[1:]
+        state: given_geometry(candidate, state, starting=False) if prop.adiabatic else first for state in states[1:]
     }
     complete = {state: geometry for state, geometry in found.items() if geometry is not None}
     return complete if len(complete) == len(found) else None

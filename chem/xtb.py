@@ -19,9 +19,7 @@ class XtbError(CcladderError):
 def single_point(geometry: Geometry, charge: int, multiplicity: int) -> Any:
     """tblite's result, in atomic units. A small gap that stalls the charges gets a warmer start."""
     try:
-        calculator = Calculator(
-            "GFN2-xTB", geometry.numbers, geometry.positions / BOHR, charge, multiplicity - 1
-        )
+        calculator = Calculator("GFN2-xTB", geometry.numbers, geometry.positions / BOHR, charge, multiplicity - 1)
         calculator.set("verbosity", 0)
         try:
             return calculator.singlepoint()

@@ -16,7 +16,7 @@ from ccladder.chem.errors import CcladderError, InputError
 T = TypeVar("T")
 HEAD = "001"
 _MIGRATION_LOCK = 0x63636C6164646572  # "ccladder"
-_PATIENCE = 3600.0  # seconds for which a running campaign waits for its database
+PATIENCE = 3600.0  # seconds for which a running campaign waits for its database
 _SECRETS = ["password", "sslpassword"]
 
 log = logging.getLogger(__name__)
@@ -32,14 +32,8 @@ def _parsed(address: str) -> URL:
     except (ArgumentError, ValueError):
         url = None
     # An @ that is left in the host means that the rest of a password is there too.
-    if (
-        url is None
-        or url.get_backend_name() not in ("postgresql", "postgres", "sqlite")
-        or "@" in (url.host or "")
-    ):
-        raise InputError(
-            "db must be a URL such as postgresql://user@host/name, with any @ in a password as %40"
-        )
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres", "sqlite") or "@" in (url.host or ""):
+        raise InputError("db must be a URL such as postgresql://user@host/name, with any @ in a password as %40")
     if url.get_backend_name() != "sqlite":
         return url.set(drivername="postgresql+psycopg")
     if url.database in (None, "", ":memory:"):
@@ -70,8 +64,8 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def transact(self, work: Callable[[Connection], T], patience: float = _PATIENCE) -> T:
-        """Run `work` in a transaction, again if need be: a commit may be lost or only its answer, so it must be idempotent."""
+    def transact(self, work: Callable[[Connection], T], patience: float = PATIENCE) -> T:
+        """Run `work` in a transaction until that succeeds. It must be idempotent: a commit's answer may be lost."""
         deadline, pause = time.monotonic() + patience, 0.1
         while True:
             try:
@@ -94,9 +88,7 @@ class Database:
         if stored == HEAD:
             return
         if stored is not None and not (stored.isdecimal() and stored < HEAD):
-            raise InputError(
-                f"{self.name} was written by a newer ccladder (schema {stored}); upgrade to open it"
-            )
+            raise InputError(f"{self.name} was written by a newer ccladder (schema {stored}); upgrade to open it")
         upgrade(connection, HEAD)
 
 

@@ -33,9 +33,7 @@ class Holder:
 
     @classmethod
     def this_process(cls) -> Self:
-        return cls(
-            socket.gethostname(), _process_table(), os.getpid(), _started(psutil.Process()), time.time()
-        )
+        return cls(socket.gethostname(), _process_table(), os.getpid(), _started(psutil.Process()), time.time())
 
     def is_alive(self) -> bool | None:
         """None where that cannot be seen from here."""

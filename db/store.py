@@ -14,7 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import CcladderError
 from ccladder.db import schema
-from ccladder.db.connection import Database, DatabaseError
+from ccladder.db.connection import PATIENCE, Database, DatabaseError
 from ccladder.db.holder import Holder
 from ccladder.db.records import Attempt, CampaignRecord, Decision, Detail
 
@@ -40,18 +40,14 @@ class Store:
 
     def _own(self, table: Table, record: type) -> Any:
         columns = (table.c[field.name] for field in fields(record))
-        return select(*columns).where(table.c.get("campaign", table.c.get("id")) == self.campaign)
+        return select(*columns).where(table.c["id" if table is schema.campaigns else "campaign"] == self.campaign)
 
     def record(self) -> CampaignRecord | None:
-        return next(
-            (CampaignRecord(*row) for row in self._read(self._own(schema.campaigns, CampaignRecord))), None
-        )
+        return next((CampaignRecord(*row) for row in self._read(self._own(schema.campaigns, CampaignRecord))), None)
 
     def candidates(self) -> list[Candidate]:
         table = schema.candidates
-        rows = self._read(
-            select(table.c.record).where(table.c.campaign == self.campaign).order_by(table.c.row)
-        )
+        rows = self._read(select(table.c.record).where(table.c.campaign == self.campaign).order_by(table.c.row))
         return [_CANDIDATE.validate_json(record) for (record,) in rows]
 
     def decisions(self) -> list[Decision]:
@@ -60,8 +56,7 @@ class Store:
 
     def attempts(self) -> list[Attempt]:
         return [
-            Attempt(*row)
-            for row in self._read(self._own(schema.attempts, Attempt).order_by(schema.attempts.c.ended))
+            Attempt(*row) for row in self._read(self._own(schema.attempts, Attempt).order_by(schema.attempts.c.ended))
         ]
 
     def result(self, key: str) -> str | None:
@@ -94,9 +89,7 @@ class Store:
         if rows:
             connection.execute(statement, [row | {"campaign": self.campaign} for row in rows])
 
-    def _write(
-        self, work: Callable[[Connection], Any] = bool, patience: float | None = None, **changes: Any
-    ) -> None:
+    def _write(self, work: Callable[[Connection], Any], patience: float = PATIENCE, **changes: Any) -> None:
         """The update locks the campaign's row, so the lease cannot change hands before `work` is committed."""
         table = schema.campaigns
         held = update(table).where(table.c.id == self.campaign, table.c.generation == self.generation)
@@ -106,9 +99,9 @@ class Store:
                 raise LeaseError("another controller has taken over this campaign")
             work(connection)
 
-        self.database.transact(checked) if patience is None else self.database.transact(checked, patience)
+        self.database.transact(checked, patience)
 
-    def update(self, patience: float | None = None, **changes: str | float | None) -> None:
+    def update(self, patience: float = PATIENCE, **changes: str | float | None) -> None:
         """Set any of spec, state and controller_seconds."""
         self._write(bool, patience, **changes)
 
@@ -116,9 +109,7 @@ class Store:
         self._write(lambda connection: self._put_candidates(connection, first, candidates))
 
     def put_decisions(self, decisions: Iterable[Decision]) -> None:
-        rows = [
-            vars(decision) | {"detail": _DETAIL.dump_json(decision.detail).decode()} for decision in decisions
-        ]
+        rows = [vars(decision) | {"detail": _DETAIL.dump_json(decision.detail).decode()} for decision in decisions]
         self._write(lambda connection: self._put(connection, schema.ledger, rows))
 
     def put_attempt(self, attempt: Attempt, result: str | None) -> None:
@@ -164,11 +155,7 @@ class Store:
         me = Holder.this_process()
         name, generation = _HOLDER.dump_json(me).decode(), seen.generation + 1
         unclaimed = (table.c.generation == seen.generation) | (table.c.holder == name)
-        claim = (
-            update(table)
-            .where(table.c.id == self.campaign, unclaimed)
-            .values(holder=name, generation=generation)
-        )
+        claim = update(table).where(table.c.id == self.campaign, unclaimed).values(holder=name, generation=generation)
         if not self.database.transact(lambda connection: connection.execute(claim).rowcount):
             raise LeaseError("another controller has just taken this campaign")
         self.generation = generation

@@ -24,51 +24,33 @@ Property = Annotated[
 ]
 Reference = Annotated[str | None, _option("The level to reach. Default: ccsd(t)/cbs.", _WHAT, "LEVEL")]
 ReferenceColumn = Annotated[str, _option("The column of reference values.", _WHAT, "COL")]
-Level = Annotated[
-    str | None, Option("--level", help="As in ccsd(t)/cc-pvdz//b3lyp/def2-svp. Default: ccsd(t)/cbs.")
-]
+Level = Annotated[str | None, Option("--level", help="As in ccsd(t)/cc-pvdz//b3lyp/def2-svp. Default: ccsd(t)/cbs.")]
 Ladder = Annotated[str | None, _option("Rungs below the reference, cheapest first, or none.", _WHAT, "L1,L2")]
-Costs = Annotated[
-    str | None, _option("Core-seconds of each column: a number, or a column.", _WHAT, "COL=COST,…")
-]
+Costs = Annotated[str | None, _option("Core-seconds of each column: a number, or a column.", _WHAT, "COL=COST,…")]
 Strategy = Annotated[str | None, _option("default, paper or random.", _WHAT)]
 Seed = Annotated[int | None, _option("Fixes the random choices.", _WHAT, "N")]
-StartFrom = Annotated[
-    Path | None, _option("Start from an earlier campaign's labels and model.", _WHAT, "DIR")
-]
+StartFrom = Annotated[Path | None, _option("Start from an earlier campaign's labels and model.", _WHAT, "DIR")]
 
-Target = Annotated[
-    str | None, _option("The pool's mean absolute error, or none. Default: '1 kcal/mol'.", _WHEN)
-]
-Tolerance = Annotated[
-    str | None, _option("Go on until every 90% interval is within this of its value.", _WHEN)
-]
+Target = Annotated[str | None, _option("The pool's mean absolute error, or none. Default: '1 kcal/mol'.", _WHEN)]
+Tolerance = Annotated[str | None, _option("Go on until every 90% interval is within this of its value.", _WHEN)]
 Find = Annotated[str | None, _option("'below 8 eV', 'between -5 and 5 kcal/mol' or 'lowest 50'.", _WHEN)]
-Budget = Annotated[
-    str | None, _option("The most candidates for the reference, or a cost: 20core-h.", _WHEN, "N")
-]
+Budget = Annotated[str | None, _option("The most candidates for the reference, or a cost: 20core-h.", _WHEN, "N")]
 
 Dir = Annotated[
     Path | None,
     Option("--dir", help="The campaign's folder. Default: after the input.", rich_help_panel=_WHERE),
 ]
-Db = Annotated[
-    str | None, _option("PostgreSQL, as in postgresql://user@host/name. Default: SQLite.", _WHERE, "URL")
-]
+Db = Annotated[str | None, _option("PostgreSQL, as in postgresql://user@host/name. Default: SQLite.", _WHERE, "URL")]
 Workers = Annotated[int | None, _option("Calculations at once. Default: one per core.", _WHERE, "N")]
 Threads = Annotated[int | None, _option("Threads for each calculation. Default: 1.", _WHERE, "N")]
-Memory = Annotated[
-    str | None, _option("For each worker, as in 8GB. Default: a share of the machine's.", _WHERE)
-]
+Memory = Annotated[str | None, _option("For each worker, as in 8GB. Default: a share of the machine's.", _WHERE)]
 Site = Annotated[Path | None, _option("A site profile, for a cluster or a GPU.", _WHERE, "FILE")]
 
 Structures = Annotated[Path | None, _option("3D structures for a table's rows, matched by id.", _HOW, "FILE")]
 Cheap = Annotated[str | None, _option("Columns of values that you already have.", _HOW, "COL,COL")]
 Charge = Annotated[int | None, _option("For candidates that state none.", _HOW, "N")]
 Multiplicity = Annotated[int | None, _option("2S+1, for candidates that state none.", _HOW, "N")]
-Units = Annotated[
-    str | None, _option("eV, kcal/mol, kJ/mol, Eh or cm-1: of the output, and of any input values.")
-]
+Units = Annotated[str | None, _option("eV, kcal/mol, kJ/mol, Eh or cm-1: of the output, and of any input values.")]
 
 Output = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .parquet, .xlsx or .sdf file.", show_default=False)

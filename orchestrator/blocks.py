@@ -68,7 +68,7 @@ def make_provider(pool: WorkerPool, job_name: str) -> Any:
         raise InputError(f"provider: {pool.provider!r} is not one of {', '.join(sorted(classes))}")
     minutes, workers = math.ceil(duration(pool.walltime) / 60), pool.workers or 1
     exports = " ".join(f"{name}={value}" for name, value in _ENVIRONMENT.items())
-    settings = {
+    settings: dict[str, Any] = {
         "walltime": f"{minutes // 60:02}:{minutes % 60:02}:00",
         "worker_init": f"{pool.setup}\nexport {exports}",
         "launcher": SimpleLauncher(),
@@ -82,9 +82,7 @@ def make_provider(pool: WorkerPool, job_name: str) -> Any:
         raise InputError(f"options: Parsl's {kind.__name__} has no setting {', '.join(sorted(unknown))}")
     settings = {key: value for key, value in settings.items() if key in accepted} | pool.options
     if kind is providers.SlurmProvider:  # Parsl adds a time to the name, which scancel could then not match
-        settings["scheduler_options"] = (
-            f"{settings.get('scheduler_options', '')}\n#SBATCH --job-name={job_name}"
-        )
+        settings["scheduler_options"] = f"{settings.get('scheduler_options', '')}\n#SBATCH --job-name={job_name}"
     try:
         return kind(**settings)
     except (TypeError, ParslError) as error:
@@ -92,9 +90,7 @@ def make_provider(pool: WorkerPool, job_name: str) -> Any:
 
 
 class BatchBlocks:
-    def __init__(
-        self, pool: WorkerPool, arguments: str, folder: Path, name: str, ask: Callable[[str], Any]
-    ) -> None:
+    def __init__(self, pool: WorkerPool, arguments: str, folder: Path, name: str, ask: Callable[[str], Any]) -> None:
         """`ask` sends a command to the interchange."""
         self._pool, self._name, self._ask = pool, name, ask
         self._command = f"{shlex.quote(pool.python)} -P -m {PARSL}.process_worker_pool "
@@ -136,16 +132,12 @@ class BatchBlocks:
             if status.terminal:
                 del self._jobs[block]
                 if block not in connected:
-                    self._failed_start(
-                        status.stderr_summary or "they ended before they reached the controller"
-                    )
+                    self._failed_start(status.stderr_summary or "they ended before they reached the controller")
 
     def _failed_start(self, cause: str) -> None:
         self._failed_starts += 1
         if self._failed_starts >= _MOST_FAILED_STARTS:
-            raise SiteError(
-                f"batch jobs do not start; check the profile's setup, address and options: {cause.strip()}"
-            )
+            raise SiteError(f"batch jobs do not start; check the profile's setup, address and options: {cause.strip()}")
 
     def close(self) -> None:
         with suppress(ParslError, subprocess.TimeoutExpired):

@@ -53,9 +53,7 @@ class Campaign:
         return cls.create(input, **options).resume(progress)
 
     @classmethod
-    def replay(
-        cls, table: "Source", reference: str, progress: Progress | None = None, **options: Any
-    ) -> Self:
+    def replay(cls, table: "Source", reference: str, progress: Progress | None = None, **options: Any) -> Self:
         """Run a campaign whose reference values are looked up in a column of `table`."""
         return cls.run(table, progress, replay=True, reference=reference, **options)
 

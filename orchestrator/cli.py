@@ -59,11 +59,7 @@ def _drive(campaign: Campaign, as_json: bool, output: Path | None = None, **chan
         _print_json(status)
     else:
         out.print(display.summary(status))
-        out.print(
-            f"Results are in {output}"
-            if output
-            else f"For the results: ccladder export {here} -o results.csv"
-        )
+        out.print(f"Results are in {output}" if output else f"For the results: ccladder export {here} -o results.csv")
     if status["state"] == "failed":
         raise typer.Exit(1)
 
@@ -73,9 +69,7 @@ def _check_output(output: Path | None, *inputs: str | Path | None) -> None:
         from ccladder.orchestrator.export import check_destination
 
         check_destination(output)
-        if output.exists() and any(
-            str(output.resolve()) == os.path.realpath(name) for name in inputs if name
-        ):
+        if output.exists() and any(str(output.resolve()) == os.path.realpath(name) for name in inputs if name):
             raise InputError(f"{output} is the input; choose another name for the results")
 
 

@@ -103,9 +103,7 @@ class Controller:
             if not thinking and (stalled or (due and not (self.advice and self._exhausted()))):
                 asked_at, was_last = ledger.ended, stalled
                 self._prices = self._filler.prices()
-                question = self._learning.question(
-                    self._prices, self._filler.slots, 0 if stalled else self._left()
-                )
+                question = self._learning.question(self._prices, self._filler.slots, 0 if stalled else self._left())
                 thinking = _in_background(question)
                 if not self._filler.live:
                     thinking.exception()
@@ -125,9 +123,7 @@ class Controller:
                 continue
             if self._affordable(row, level):
                 forecast = self.advice.forecast
-                expected = (
-                    (float(forecast.mean[pick.row]), float(forecast.spread[pick.row])) if forecast else ()
-                )
+                expected = (float(forecast.mean[pick.row]), float(forecast.spread[pick.row])) if forecast else ()
                 self._ledger.request(row, level, pick.why, *expected)
                 self._filler.start(row, level)
 
@@ -135,9 +131,7 @@ class Controller:
         results = self._filler.collect(timeout)
         self._ledger.fill(results)
         for filled in results:
-            self._failed_lately = (
-                [*self._failed_lately, (filled.row, filled.level)] if filled.value is None else []
-            )
+            self._failed_lately = [*self._failed_lately, (filled.row, filled.level)] if filled.value is None else []
         self._pulse()
 
     def _seconds_left(self) -> float:
@@ -168,9 +162,7 @@ class Controller:
         """A rough estimate of the wall time left."""
         prices = self._prices.iloc[self._learning.rows].replace(np.inf, np.nan)
         rows, reference = self._learning.rows, self._spec.reference
-        first = sum(
-            prices[level][~self._ledger.taken(level)[rows]].sum() for level in self._spec.first_rungs()
-        )
+        first = sum(prices[level][~self._ledger.taken(level)[rows]].sum() for level in self._spec.first_rungs())
         free = prices[reference][~self._ledger.taken(reference)[rows]].dropna()
         labels = self.advice.labels_left if self.advice else None
         if labels is None:

@@ -39,18 +39,14 @@ def gather_options(source: Source, options: dict[str, Any]) -> tuple[Source, dic
         candidates = base / candidates
     elif not isinstance(candidates, str | list):
         raise InputError(f"{source}: input must be a file, a SMILES or a list of them")
-    stored |= {
-        key: base / Path(stored[key]).expanduser() for key in _PATHS if isinstance(stored.get(key), str)
-    }
+    stored |= {key: base / Path(stored[key]).expanduser() for key in _PATHS if isinstance(stored.get(key), str)}
     return candidates, stored | given
 
 
 def split_reading(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options that say how to read the input, and the rest."""
     reading = validated(Reading, {key: options[key] for key in Reading.model_fields if key in options})
-    return reading.model_dump(), {
-        key: value for key, value in options.items() if key not in Reading.model_fields
-    }
+    return reading.model_dump(), {key: value for key, value in options.items() if key not in Reading.model_fields}
 
 
 def with_default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> Spec:
@@ -93,9 +89,7 @@ def prepare(source: Source, options: dict[str, Any]) -> tuple[Folder, str | None
     if folder.identity_file.exists():
         with open_store(folder, db) as store:
             if store.record() and folder.identity().input != digest:
-                raise InputError(
-                    f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add"
-                )
+                raise InputError(f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add")
             if store.record():
                 return folder, db, options
     _create(folder, db, with_default_ladder(spec or make_spec(options), candidates), candidates, digest)
@@ -107,9 +101,7 @@ def _digest(candidates: Sequence[Candidate]) -> str:
     for c in candidates:
         frames = [(frame.geometry.symbols, frame.geometry.coordinates) for frame in c.frames]
         digest.update(
-            repr(
-                (c.id, c.smiles, c.charge, c.multiplicity, c.low_spin, c.high_spin, frames, c.columns)
-            ).encode()
+            repr((c.id, c.smiles, c.charge, c.multiplicity, c.low_spin, c.high_spin, frames, c.columns)).encode()
         )
     return digest.hexdigest()
 
@@ -151,9 +143,7 @@ def _earlier_model(earlier: Folder, spec: Spec) -> Path:
     status = earlier.status()
     for name in ("property", "reference"):
         if status[name] != getattr(spec, name) and None not in (status[name], getattr(spec, name)):
-            raise InputError(
-                f"start_from: the {name} of {earlier.path} is {status[name]}, not {getattr(spec, name)}"
-            )
+            raise InputError(f"start_from: the {name} of {earlier.path} is {status[name]}, not {getattr(spec, name)}")
     if not earlier.model.exists():
         raise InputError(f"start_from: {earlier.path} has no model yet; resume it first")
     return earlier.model

@@ -72,10 +72,7 @@ def compute(
     rows = []
     for row, candidate in enumerate(candidates):
         result = filled[row, level]
-        states = [
-            {key: getattr(s, key) for key in ("charge", "multiplicity", "energy")}
-            for s in result.detail.states
-        ]
+        states = [{key: getattr(s, key) for key in ("charge", "multiplicity", "energy")} for s in result.detail.states]
         rows.append(
             {
                 "id": candidate.id,
@@ -118,11 +115,7 @@ def predict(
         filled, problems = {}, [candidate.unusable_in_replay for candidate in candidates]
     else:
         ladder = recipes(spec)
-        filled = (
-            fill_all(candidates, {level: ladder[level] for level in first}, resources, progress)
-            if first
-            else {}
-        )
+        filled = fill_all(candidates, {level: ladder[level] for level in first}, resources, progress) if first else {}
         rehearsals = (rehearse(ladder[spec.reference], candidate) for candidate in candidates)
         problems = [str(found) if isinstance(found, Exception) else None for found in rehearsals]
     for (row, level), result in filled.items():
@@ -130,9 +123,7 @@ def predict(
         notes[row] += [f"at {level}, {note}" for note in result.detail.notes]
     prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
     rows = [row for row, problem in enumerate(problems) if not problem]
-    subjects = [
-        subject(candidates[row], prop, filled[row, first[0]].detail.states if filled else ()) for row in rows
-    ]
+    subjects = [subject(candidates[row], prop, filled[row, first[0]].detail.states if filled else ()) for row in rows]
     columns: dict[str, Any] = {
         name: np.full(len(candidates), np.nan) for name in ("mean", "lower", "upper", "distance")
     }

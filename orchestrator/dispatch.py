@@ -3,7 +3,7 @@
 import logging
 import shutil
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -52,7 +52,7 @@ class Dispatcher:
         self._recorded: set[tuple[str, str]] = set()
         self._succeeded: set[str] = set()
         #: Core-seconds by key, over all of this campaign's attempts.
-        self.spent: Counter[str] = Counter()
+        self.spent: defaultdict[str, float] = defaultdict(float)
         self.core_seconds = 0.0
         self._stored = lru_cache(2048)(self._stored_result)
         for attempt in store.attempts():
@@ -118,9 +118,7 @@ class Dispatcher:
         self._submit()
         settled = [running.task.key for running, outcome in ended if self._settle(running, outcome)]
         if len(self._failing) >= _RUN_OF_FAILURES or self._disk_failures >= _DISK_PATIENCE:
-            raise SiteError(
-                f"one calculation after another is failing, the last because {ended[-1][1].reason}"
-            )
+            raise SiteError(f"one calculation after another is failing, the last because {ended[-1][1].reason}")
         return settled
 
     def _tend(self) -> list[tuple[_Running, Outcome]]:
@@ -132,9 +130,7 @@ class Dispatcher:
                 self._restarts += 1
                 if self._restarts >= _MOST_RESTARTS:
                     raise SiteError(cause)
-                lost += [
-                    self._running.pop(f) for f, running in list(self._running.items()) if running.pool == pool
-                ]
+                lost += [self._running.pop(f) for f, running in list(self._running.items()) if running.pool == pool]
         return [(running, self._lost(running, "its worker ended")) for running in lost]
 
     def _lost(self, running: _Running, cause: str) -> Outcome:
@@ -154,12 +150,8 @@ class Dispatcher:
                         pool, self._folder, f"ccladder-{self._store.campaign[:12]}-{name}"
                     )
                 running = _Running(queue.pop(key), name, uuid4().hex[:12])
-                limits = replace(
-                    pool.limits(), frugal=self._causes[key, "memory"] + self._causes[key, "lost"] // 3 > 0
-                )
-                future = self._transports[name].submit(
-                    running.task, limits, self._attempts / key / running.name
-                )
+                limits = replace(pool.limits(), frugal=self._causes[key, "memory"] + self._causes[key, "lost"] // 3 > 0)
+                future = self._transports[name].submit(running.task, limits, self._attempts / key / running.name)
                 self._running[future] = running
 
     def _settle(self, running: _Running, outcome: Outcome) -> bool:
@@ -183,10 +175,8 @@ class Dispatcher:
 
     def _record(self, task: Calculation, name: str, outcome: Outcome) -> None:
         facts = {key: value for key, value in vars(outcome).items() if key != "result"}
-        attempt = Attempt(
-            name=name, label=task.label, family=family(task), law_seconds=demand(task).seconds, **facts
-        )
-        self._store.put_attempt(attempt, outcome.result and RESULT.dump_json(outcome.result).decode())
+        attempt = Attempt(name=name, label=task.label, family=family(task), law_seconds=demand(task).seconds, **facts)
+        self._store.put_attempt(attempt, RESULT.dump_json(outcome.result).decode() if outcome.result else None)
         self._count(attempt)
         if outcome.cause:
             log.warning("%s (%s) on %s: %s", task.label, task.key, outcome.host, outcome.reason)
@@ -197,7 +187,7 @@ class Dispatcher:
         if (attempt.key, attempt.name) not in self._recorded:
             self._recorded.add((attempt.key, attempt.name))
             self.core_seconds += attempt.core_seconds
-            self.spent[attempt.key] += attempt.core_seconds  # type: ignore[assignment]
+            self.spent[attempt.key] += attempt.core_seconds
         if attempt.cause is None:
             self._succeeded.add(attempt.key)
             self._timings.record(attempt.family, attempt.law_seconds, self.spent[attempt.key])

@@ -36,9 +36,7 @@ def _energy(value: float | None, units: str) -> str:
 
 
 def _counts(status: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{n:,} {source}" for source, n in status["candidates"].items() if n and source != "total"
-    )
+    return ", ".join(f"{n:,} {source}" for source, n in status["candidates"].items() if n and source != "total")
 
 
 def _level(document: dict[str, Any]) -> str:
@@ -56,12 +54,12 @@ def summary(status: dict[str, Any]) -> str:
     error, units, counts, hits = status["error"], status["units"], status["calculations"], status.get("hits")
     aimless = status["state"] == "budget-spent" and not (status["target"] or status["tolerance"] or hits)
     headline = "The campaign has ended. It had no target." if aimless else _HEADLINES[status["state"]]
-    mean = _energy(error["estimate"], units)
+    mean: str = _energy(error["estimate"], units)
     if error["upper_bound"] is not None:
         mean += f", at most {_energy(error['upper_bound'], units)}, over {error['covers']:,} candidates"
     if error["predicted_rows"]:
         mean += f"; {_energy(error['predicted_rows'], units)} for the predicted ones"
-    found = hits and f"{hits['count']:,} {hits['find']}"
+    found = f"{hits['count']:,} ({hits['find']})" if hits else ""
     if hits and hits["expected_missed"] is not None:
         found += f"; expect {hits['expected_missed']:.1f} missed and {hits['expected_false']:.1f} false"
     fields = {
@@ -75,9 +73,7 @@ def summary(status: dict[str, Any]) -> str:
         "Mean error": mean,
         "Actual error": "actual" in error and _energy(error["actual"], units),
         "Hits": found,
-        "Calculations": ", ".join(
-            f"{counts[key]:,} {key}" for key in ("done", "running", "failed") if counts[key]
-        ),
+        "Calculations": ", ".join(f"{counts[key]:,} {key}" for key in ("done", "running", "failed") if counts[key]),
         "Core time": status["core_seconds"] and span(status["core_seconds"]),
         "Time left": status["seconds_left"] is not None and f"about {span(status['seconds_left'])}",
     }
@@ -133,17 +129,18 @@ def table(rows: list[dict[str, Any]], columns: list[str], most: int = 200) -> No
 
 
 def plan(document: dict[str, Any]) -> str:
-    hours, gigabyte = document["core_hours"], 2**30
+    hours = document["core_hours"]
+    peak, limit = (document[key] / 2**30 for key in ("peak_memory", "worker_memory"))
     each = hours["each_level_on_all"]
     fields = {
         "Reference": _level(document),
         "Cheap levels": ", ".join(
             f"{n} ({span(3600 * each[n])} for all)" if n in each else n for n in document["ladder"]
         ),
-        "Likely cost": f"{hours['likely']:,.2f} core-hours, with about {document['likely_references']:,} at the reference",
+        "Likely cost": f"{hours['likely']:,.2f} core-hours, with about {document['likely_references']:,} references",
         "Without it": f"{hours['reference_on_all']:,.2f} core-hours for the reference on all that fit",
         "Wall time": f"about {span(3600 * hours['likely'] / document['workers'])} on {document['workers']} workers",
-        "Peak memory": f"{document['peak_memory'] / gigabyte:.1f} GB of a worker's {document['worker_memory'] / gigabyte:.1f} GB",
+        "Peak memory": f"{peak:.1f} GB of a worker's {limit:.1f} GB",
     }
     lines = [_fields(f"{document['property']} of {document['candidates']:,} candidates", fields)]
     for key, heading in (

@@ -17,9 +17,7 @@ def default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> tuple[str, ..
         return ()
     if not reference.is_coupled_cluster:
         return (XTB,)
-    small = (
-        reference.basis not in (CBS, DZ) and search_basis(str(reference.basis), ("C", "H")) == reference.basis
-    )
+    small = reference.basis not in (CBS, DZ) and search_basis(str(reference.basis), ("C", "H")) == reference.basis
     basis = reference.basis if small else DZ
     metals = any(has_metal(candidate.symbols) for candidate in candidates)
     rungs = [Level("b3lyp", "def2-svp") if metals else Level("mp2", basis)]
@@ -34,7 +32,5 @@ def recipes(spec: Spec) -> dict[str, Recipe]:
     found = {}
     for name in spec.ladder or ():
         level = parse_level(name)
-        found[name] = Recipe(
-            prop, level.at(level.geometry or (reference.geometry and Level(XTB))), rough=True
-        )
+        found[name] = Recipe(prop, level.at(level.geometry or (reference.geometry and Level(XTB))), rough=True)
     return found | {spec.reference: Recipe(prop, reference)}

@@ -37,9 +37,7 @@ class Learning:
         self.advice: Advice | None = None
 
     def cheap(self) -> pd.DataFrame:
-        return self._imported.assign(
-            **{level: self._ledger.values(level) for level in self._spec.first_rungs()}
-        )
+        return self._imported.assign(**{level: self._ledger.values(level) for level in self._spec.first_rungs()})
 
     def has_values(self) -> bool:
         return any(decision.state == "done" for decision in self._ledger.at(self._spec.reference).values())
@@ -91,8 +89,7 @@ class Learning:
         prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
         first = next((self._ledger.at(level) for level in spec.first_rungs()), {})
         subjects = [
-            subject(candidates[row], prop, first[row].detail.states if row in first else ())
-            for row in self.rows
+            subject(candidates[row], prop, first[row].detail.states if row in first else ()) for row in self.rows
         ]
         table = features(subjects, self._folder.features, None if spec.replay or spec.site else spec.workers)
         cheap = self.cheap().iloc[self.rows].reset_index(drop=True)

@@ -29,9 +29,7 @@ class Ledger:
         return self._levels[level]
 
     def decisions(self) -> list[Decision]:
-        return sorted(
-            (d for level in self._levels.values() for d in level.values()), key=lambda d: d.position
-        )
+        return sorted((d for level in self._levels.values() for d in level.values()), key=lambda d: d.position)
 
     def requested(self, level: str) -> int:
         return sum(decision.why != IMPORTED for decision in self.at(level).values())
@@ -53,10 +51,7 @@ class Ledger:
         """A value that the campaign has requested itself is not replaced, for it may be part of the audit."""
         new = [(row, value) for row, value in values.items() if row not in self.at(level)]
         self._put(
-            [
-                Decision(row, level, n, IMPORTED, state="done", value=v)
-                for n, (row, v) in enumerate(new, self.count)
-            ]
+            [Decision(row, level, n, IMPORTED, state="done", value=v) for n, (row, v) in enumerate(new, self.count)]
         )
 
     def fill(self, results: Iterable[Filled]) -> None:

@@ -69,9 +69,7 @@ class LiveFiller:
             return self._dispatcher.lookup(task)
 
         obstacle = self.obstacle(row, level)
-        outcome = (
-            obstacle.reason if obstacle else self._recipes[level].evaluate(self._candidates[row], lookup)
-        )
+        outcome = obstacle.reason if obstacle else self._recipes[level].evaluate(self._candidates[row], lookup)
         if isinstance(outcome, Needs):
             for task in sorted(outcome.calculations, key=lambda task: -demand(task).seconds):
                 self._waiting[task.key][row, level] = None
@@ -81,9 +79,7 @@ class LiveFiller:
         seconds = sum(self._dispatcher.spent[key] for key in used - self._paid)
         self._paid |= used
         if isinstance(outcome, Value):
-            self._filled.append(
-                Filled(row, level, outcome.kcal, seconds, Detail(outcome.notes, outcome.states))
-            )
+            self._filled.append(Filled(row, level, outcome.kcal, seconds, Detail(outcome.notes, outcome.states)))
         else:
             self._filled.append(Filled(row, level, None, seconds, Detail((str(outcome),))))
 

@@ -25,9 +25,7 @@ def plan(spec: Spec, candidates: Sequence[Candidate]) -> dict[str, Any]:
     first = seconds[list(spec.first_rungs())].sum().sum()
     likely = first + share * (reference.sum() + seconds[list(spec.middle_rungs())].sum().sum())
     alone = Prices(candidates, {spec.reference: ladder[spec.reference]}, (), pool.limits().memory).seconds()
-    obstacles = [
-        (c, found) for row, c in enumerate(candidates) if (found := prices.obstacle(row, spec.reference))
-    ]
+    obstacles = [(c, found) for row, c in enumerate(candidates) if (found := prices.obstacle(row, spec.reference))]
     return {
         "property": spec.property,
         "reference": spec.reference,
@@ -45,8 +43,6 @@ def plan(spec: Spec, candidates: Sequence[Candidate]) -> dict[str, Any]:
         "peak_memory": int(prices.peaks().where(seconds.notna(), 0).to_numpy().max(initial=0)),
         "too_large": [{"id": c.id, "reason": found.reason} for c, found in obstacles if found.predictable],
         "rejected": [
-            {"id": c.id, "line": c.line, "reason": found.reason}
-            for c, found in obstacles
-            if not found.predictable
+            {"id": c.id, "line": c.line, "reason": found.reason} for c, found in obstacles if not found.predictable
         ],
     }

@@ -48,9 +48,7 @@ class Prices:
         """Later levels do not pay again for the calculations of the `shared` ones, which every candidate climbs."""
         self.timings, self._levels = Timings(), list(recipes)
         reference, kinds = recipes[self._levels[-1]], dict[Hashable, tuple[int, Candidate]]()
-        self._kind = np.array(
-            [kinds.setdefault(_likeness(reference, c), (len(kinds), c))[0] for c in candidates]
-        )
+        self._kind = np.array([kinds.setdefault(_likeness(reference, c), (len(kinds), c))[0] for c in candidates])
         self._obstacles: dict[tuple[int, str], Obstacle] = {}
         self._peaks = np.zeros((len(kinds), len(recipes)))
         laws = []
@@ -63,9 +61,7 @@ class Prices:
                     continue
                 demands = {key: demand(task) for key, task in tasks.items()}
                 self._peaks[kind, column] = max(need.peak(memory) for need in demands.values())
-                laws += [
-                    (kind, column, family(tasks[key]), demands[key].seconds) for key in tasks.keys() - paid
-                ]
+                laws += [(kind, column, family(tasks[key]), demands[key].seconds) for key in tasks.keys() - paid]
                 paid |= tasks.keys() if level in shared else set()
                 if (least := max(need.least_memory for need in demands.values())) > memory:
                     reason = f"{level} needs about {gigabytes(least)} of memory, and a worker has {gigabytes(memory)}"

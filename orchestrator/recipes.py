@@ -122,9 +122,7 @@ class _Evaluation:
         if result is None:
             raise Needs([task])
         if isinstance(result, str):
-            raise ChemistryError(
-                f"{task.label} at charge {task.charge}, multiplicity {task.multiplicity}: {result}"
-            )
+            raise ChemistryError(f"{task.label} at charge {task.charge}, multiplicity {task.multiplicity}: {result}")
         self.notes |= dict.fromkeys(result.notes)
         return result
 
@@ -151,9 +149,7 @@ class _Evaluation:
             start = self.candidate.frames[0].geometry
         elif start is None:
             smiles = canonical(str(self.candidate.smiles))
-            start = self._run(
-                Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=smiles)
-            ).geometry
+            start = self._run(Calculation("conformer", state.charge, state.multiplicity, XTB, smiles=smiles)).geometry
             assert start is not None
             if level.method == XTB:
                 return start
@@ -171,7 +167,7 @@ class _Evaluation:
             return self._run(task).energies[level.method]
         energies = partial(self._wavefunction, state, geometry)
         if level.basis != CBS:
-            return energies(level.method, level.basis)[level.method]
+            return energies(level.method, str(level.basis))[level.method]
         steps = [partial(energies, "mp2", dunning(zeta, self.anionic)) for zeta in "qt"]
         if level.method != "mp2":
             steps.insert(0, partial(energies, level.method, DZ))
@@ -186,10 +182,7 @@ class _Evaluation:
         if source.basis != task.basis or method not in result.energies:
             result = self._run(replace(task, guided_by=source.key, guides=result.orbitals[:1]))
         t1, t2 = result.diagnostics.get("t1", 0), result.diagnostics.get("largest_t2", 0)
-        if (
-            t1 > (_T1_METAL if self.metal else _T1_OPEN if state.multiplicity > 1 else _T1_CLOSED)
-            or t2 > _LARGEST_T2
-        ):
+        if t1 > (_T1_METAL if self.metal else _T1_OPEN if state.multiplicity > 1 else _T1_CLOSED) or t2 > _LARGEST_T2:
             where = f"charge {state.charge}, multiplicity {state.multiplicity}"
             self.notes[f"multireference character at {where} (T1 {t1:.3f}, largest T2 {t2:.2f})"] = None
         return result.energies
@@ -205,9 +198,7 @@ class _Evaluation:
     def _ground_state(self, state: State, geometry: Geometry, level: Level) -> tuple[Calculation, Result]:
         """The calculation that chose the electronic state, and its result."""
         search = replace(
-            self._task(
-                state, geometry, "mp2", search_basis(self._basis_name(str(level.basis)), geometry.symbols)
-            ),
+            self._task(state, geometry, "mp2", search_basis(self._basis_name(str(level.basis)), geometry.symbols)),
             kind="state",
         )
         result = self._run(search)

@@ -31,13 +31,9 @@ def _costs(spec: Spec, candidates: Sequence[Candidate], levels: list[str]) -> pd
     given = dict(entry.rpartition("=")[::2] for entry in spec.costs)
     for name, cost in given.items():
         if name not in costs:
-            raise InputError(
-                f"costs: write column=seconds or column=other column, for any of {', '.join(costs)}"
-            )
+            raise InputError(f"costs: write column=seconds or column=other column, for any of {', '.join(costs)}")
         numbers = float(cost) if re.fullmatch(NUMBER, cost) and cost.isascii() else column(candidates, cost)
-        costs[name] = pd.Series(numbers, index=costs.index).pipe(
-            lambda series: series.fillna(series.median())
-        )
+        costs[name] = pd.Series(numbers, index=costs.index).pipe(lambda series: series.fillna(series.median()))
         if not costs[name].between(0, 1e12).all():
             raise InputError(f"costs: those of {name} must be numbers of core-seconds, and not negative")
     priced = spec.middle_rungs() or spec.costs or parse_budget(spec.budget).core_seconds
@@ -49,17 +45,13 @@ def _costs(spec: Spec, candidates: Sequence[Candidate], levels: list[str]) -> pd
 class TableFiller:
     live = False
 
-    def __init__(
-        self, spec: Spec, candidates: Sequence[Candidate], decisions: Iterable[Decision] = ()
-    ) -> None:
+    def __init__(self, spec: Spec, candidates: Sequence[Candidate], decisions: Iterable[Decision] = ()) -> None:
         levels = [*(spec.ladder or ()), spec.reference]
         self.slots = spec.workers or 1
         self._candidates, self.values = candidates, read_columns(spec, candidates, levels)
         self._costs = _costs(spec, candidates, levels)
         usable = np.array([not candidate.unusable_in_replay for candidate in candidates])
-        self._prices = (
-            self._costs[levels].clip(lower=1e-3).where(self.values.notna() & usable[:, None], np.inf)
-        )
+        self._prices = self._costs[levels].clip(lower=1e-3).where(self.values.notna() & usable[:, None], np.inf)
         ended = [decision for decision in decisions if decision.state != "open"]
         self._done = len(ended)
         self._spent = self._costs[list(spec.cheap)].to_numpy().sum() + sum(d.core_seconds for d in ended)
@@ -68,9 +60,7 @@ class TableFiller:
     def obstacle(self, row: int, level: str) -> Obstacle | None:
         if problem := self._candidates[row].unusable_in_replay:
             return Obstacle(problem)
-        return (
-            Obstacle(f"the table has no {level}", True) if math.isnan(self.values[level].iat[row]) else None
-        )
+        return Obstacle(f"the table has no {level}", True) if math.isnan(self.values[level].iat[row]) else None
 
     def prices(self) -> pd.DataFrame:
         return self._prices

@@ -1,6 +1,7 @@
 """One controller's time with a campaign, from taking the lease to the last snapshot."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,6 +14,7 @@ from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import CcladderError
 from ccladder.chem.files import replacing
 from ccladder.chem.units import kcal_per
+from ccladder.db.connection import PATIENCE
 from ccladder.db.holder import Holder
 from ccladder.db.store import LeaseError, Store
 from ccladder.orchestrator.controller import Controller
@@ -34,7 +36,7 @@ log.addHandler(logging.NullHandler())
 def run_campaign(folder: Folder, store: Store, changes: dict[str, Any], progress: Progress | None) -> None:
     def touch() -> None:
         with suppress(OSError):
-            folder.status_file.touch() if folder.status_file.exists() else None
+            os.utime(folder.status_file)
 
     with store.lease(on_beat=touch) as holder, _logging_to(folder), ExitStack() as stack:
         record = store.record()
@@ -78,9 +80,7 @@ def _filler(
     from ccladder.orchestrator.live import live_filler
 
     ladder = recipes(spec)
-    filler = stack.enter_context(
-        live_filler(candidates, ladder, spec.first_rungs(), spec, store, folder.path)
-    )
+    filler = stack.enter_context(live_filler(candidates, ladder, spec.first_rungs(), spec, store, folder.path))
     return filler, [ladder[spec.reference].geometry_name(candidate) for candidate in candidates]
 
 
@@ -120,11 +120,7 @@ class _Run:
         except BaseException as error:
             interrupted = isinstance(error, KeyboardInterrupt | SystemExit)
             stopped = (
-                "interrupted"
-                if interrupted
-                else "paused"
-                if isinstance(error, CcladderError | OSError)
-                else "failed"
+                "interrupted" if interrupted else "paused" if isinstance(error, CcladderError | OSError) else "failed"
             )
             log.error("%s: %s", stopped, error, exc_info=stopped == "failed")
             with suppress(CcladderError, OSError):
@@ -133,9 +129,7 @@ class _Run:
             raise
         self._stack.close()
         self._learning.save_model(self._folder.model)
-        self._publish(
-            state, "no candidate has a value; the export gives each one's reason" * (state == "failed")
-        )
+        self._publish(state, "no candidate has a value; the export gives each one's reason" * (state == "failed"))
         log.info("ended: %s", state)
 
     def _pulse(self) -> None:
@@ -143,27 +137,23 @@ class _Run:
             with suppress(OSError):  # a full disk is the dispatcher's to judge
                 self._publish("running")
 
-    def _publish(self, state: str, message: str = "", patience: float | None = None) -> None:
+    def _publish(self, state: str, message: str = "", patience: float = PATIENCE) -> None:
         """Checking the lease first keeps a controller that has lost it from replacing the snapshots."""
         began, own = time.monotonic(), time.process_time() - self._clock_zero
         self._store.update(patience, controller_seconds=own)
         spec, learning, over = self._spec, self._learning, state in (*FINISHED, "failed")
         table = results_table(spec, self._candidates, self._geometries, self._ledger, learning, over)
-        status = {"state": state, "message": message} | status_document(
+        status: dict[str, Any] = {"state": state, "message": message} | status_document(
             spec, table, learning.advice, self._geometries
         )
         status |= {
             "calculations": self._filler.counts() | ({} if state == "running" else {"running": 0}),
             "core_seconds": self._filler.core_seconds() + own * self._filler.live,
-            "seconds_left": self._controller.seconds_to_go()
-            if state == "running" and self._filler.live
-            else None,
+            "seconds_left": self._controller.seconds_to_go() if state == "running" and self._filler.live else None,
             "controller": asdict(self._holder),
         }
         if isinstance(self._filler, TableFiller):
-            errors = (
-                table["value"] - self._filler.values[spec.reference] / kcal_per(spec.shown_units())
-            ).abs()
+            errors = (table["value"] - self._filler.values[spec.reference] / kcal_per(spec.shown_units())).abs()
             status["error"]["actual"] = float(np.nanmean(errors)) if errors.notna().any() else None
         # A resume has no forecast until its first fit, and the last run's is better than none.
         if learning.advice or not self._folder.model.exists() or not self._folder.results.exists():

@@ -105,9 +105,7 @@ def load_site(resources: Resources) -> dict[str, WorkerPool]:
     cheap = profile.pop("cheap", None)
     if not isinstance(cheap, dict | None):
         raise InputError(f"{resources.site}: cheap must be a table, headed [cheap]")
-    tables = {
-        "main": profile | resources.model_dump(include={"workers", "threads", "memory"}, exclude_none=True)
-    }
+    tables = {"main": profile | resources.model_dump(include={"workers", "threads", "memory"}, exclude_none=True)}
     tables |= {} if cheap is None else {"cheap": profile | cheap}
     pools = {name: validated(WorkerPool, table, f"{resources.site}: ") for name, table in tables.items()}
     share = sum(pool.provider == LOCAL for pool in pools.values())

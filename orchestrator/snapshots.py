@@ -10,7 +10,7 @@ import pandas as pd
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.units import kcal_per
 from ccladder.db.records import IMPORTED
-from ccladder.models.records import Advice
+from ccladder.models.records import Advice, Claim
 from ccladder.orchestrator.learning import Learning
 from ccladder.orchestrator.ledger import Ledger
 from ccladder.orchestrator.spec import Spec
@@ -55,9 +55,7 @@ def results_table(
             reasons[row] = f"the reference failed: {decision.detail.notes[0]}"
     hopeless = ~np.isin(np.arange(size), rows)
     for row, reason in reasons.items():
-        source[row] = (
-            "extrapolated" if source[row] == "predicted" else "failed" if over or hopeless[row] else "pending"
-        )
+        source[row] = "extrapolated" if source[row] == "predicted" else "failed" if over or hopeless[row] else "pending"
         notes[row] = (reason, *notes.get(row, ()))
     for row in rows[list(advice.suspects)] if advice else ():
         notes[row] = (*notes.get(row, ()), _SUSPECT)
@@ -103,8 +101,8 @@ def status_document(
     def shown(kcal: float | None) -> float | None:
         return None if kcal is None or not np.isfinite(kcal) else float(kcal) / scale
 
-    counts, claim = Counter(table["source"]), advice and advice.claim
-    status = {
+    counts, claim = Counter(table["source"]), advice.claim if advice else Claim(0)
+    status: dict[str, Any] = {
         "property": spec.property,
         "reference": spec.reference,
         "geometry": " or ".join(sorted(set(geometries) - {""})),
@@ -116,10 +114,10 @@ def status_document(
         "budget": spec.budget,
         "candidates": {"total": len(table)} | {source: counts[source] for source in SOURCES},
         "error": {
-            "estimate": shown(claim and claim.estimate),
-            "upper_bound": shown(claim and claim.upper_bound),
-            "predicted_rows": shown(claim and claim.rest),
-            "covers": claim and claim.covers,
+            "estimate": shown(claim.estimate),
+            "upper_bound": shown(claim.upper_bound),
+            "predicted_rows": shown(claim.rest),
+            "covers": claim.covers,
         },
     }
     if goal.find:

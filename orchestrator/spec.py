@@ -31,9 +31,7 @@ def _names(value: Any) -> Any:
     return [] if names == ["none"] else names
 
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(_names), AfterValidator(lambda names: tuple(dict.fromkeys(names)))
-]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names), AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
@@ -82,16 +80,12 @@ class Spec(Resources):
             raise InputError("costs: only a replay is told its costs")
         rungs = [*self.cheap, *(self.ladder or ()), self.reference]
         if len(set(rungs)) < len(rungs):
-            raise InputError(
-                f"{max(rungs, key=rungs.count)} is named twice among cheap, ladder and reference"
-            )
+            raise InputError(f"{max(rungs, key=rungs.count)} is named twice among cheap, ladder and reference")
         return self
 
     def goal(self) -> Goal:
         find, tolerance = parse_find(self.find), parse_accuracy(self.tolerance)
-        return Goal(
-            parse_accuracy(self.target or (None if find or tolerance else DEFAULT_TARGET)), tolerance, find
-        )
+        return Goal(parse_accuracy(self.target or (None if find or tolerance else DEFAULT_TARGET)), tolerance, find)
 
     def shown_units(self) -> str:
         return self.units or PROPERTIES[str(self.property)].units
@@ -127,9 +121,7 @@ def make_spec(options: dict[str, Any]) -> Spec:
     if spec.replay:
         return spec
     ladder = spec.ladder and [checked_level(text, "ladder") for text in spec.ladder]
-    return validated(
-        Spec, options | {"reference": checked_level(spec.reference, "reference"), "ladder": ladder}
-    )
+    return validated(Spec, options | {"reference": checked_level(spec.reference, "reference"), "ladder": ladder})
 
 
 def checked_level(text: str, option: str) -> str:

@@ -40,8 +40,8 @@ def subject(candidate: Candidate, prop: Property, computed: Sequence[StateEnergy
         ordered = sorted(frames, key=lambda frame: (frame.charge or 0, frame.multiplicity or 0))
         geometries = [ordered[end].geometry if frames else None for end in (0, -1)]
         views = [
-            StateView(sign, candidate.charge, *pair)
-            for sign, *pair in zip((-1, 1), spins, geometries, strict=True)
+            StateView(sign, candidate.charge, spin, geometry)
+            for sign, spin, geometry in zip((-1, 1), spins, geometries, strict=True)
         ]
         return Subject(smiles, tuple(views), candidate.oxidation_state)
     first = given_geometry(candidate, terms[0].states[0], starting=True)
@@ -51,16 +51,12 @@ def subject(candidate: Candidate, prop: Property, computed: Sequence[StateEnergy
         own = given_geometry(candidate, state, starting=False) if prop.adiabatic and index else None
         geometry = computed[index].geometry if computed else own or first
         views.append(
-            StateView(
-                term.sign, state.charge, (computed[index] if computed else state).multiplicity, geometry
-            )
+            StateView(term.sign, state.charge, (computed[index] if computed else state).multiplicity, geometry)
         )
     return Subject(smiles, tuple(views), candidate.oxidation_state)
 
 
-def features(
-    subjects: Sequence[Subject], cache: Path | None = None, processes: int | None = None
-) -> pd.DataFrame:
+def features(subjects: Sequence[Subject], cache: Path | None = None, processes: int | None = None) -> pd.DataFrame:
     """Rows that `cache` has are read from it. A wide pool is shared out by Dask."""
     tables = []
     if cache:
@@ -71,9 +67,7 @@ def features(
         return combine(tables)
     processes = min(processes or cpu_count(), cpu_count())
     parts = [new[start : start + _PARTITION] for start in range(0, len(new), _PARTITION)]
-    table = combine(
-        tables + (_in_parallel(parts, processes) if min(len(parts), processes) > 1 else [describe(new)])
-    )
+    table = combine(tables + (_in_parallel(parts, processes) if min(len(parts), processes) > 1 else [describe(new)]))
     if cache:
         with replacing(cache) as temporary:
             table.to_parquet(temporary)

@@ -32,9 +32,7 @@ class Transport:
         """`folder` is one that batch jobs can read. They carry `name`."""
         self._pool, local = pool, pool.provider == LOCAL
         if not local and re.search(r"[^\w./@+-]", str(folder)):
-            raise InputError(
-                f"Parsl cannot submit batch jobs from {folder}: its path has spaces or special characters"
-            )
+            raise InputError(f"Parsl cannot submit batch jobs from {folder}: its path has spaces or special characters")
         # Parsl's keys, logs and scripts. It does not quote their paths.
         self._scratch = Path(tempfile.mkdtemp(prefix="ccladder-parsl-", dir=None if local else folder))
         walltime = duration(pool.walltime)
@@ -81,9 +79,7 @@ class Transport:
         assert self._blocks and self._executor.interchange_proc
         try:
             if self._executor.interchange_proc.poll() is None:
-                return self._blocks.tend(
-                    min(math.ceil(backlog / (self._pool.workers or 1)), self._pool.blocks)
-                )
+                return self._blocks.tend(min(math.ceil(backlog / (self._pool.workers or 1)), self._pool.blocks))
         except (CommandClientTimeoutError, CommandClientBadError):
             pass
         return "Parsl's interchange has ended"

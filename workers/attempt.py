@@ -37,9 +37,7 @@ _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 def attempt(task: Calculation, limits: Limits, folder: Path) -> Outcome:
     """Run `task` in `folder`, going on from any checkpoint in the folders beside it."""
     started = time.time()
-    outcome = Outcome(
-        task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname()
-    )
+    outcome = Outcome(task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname())
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="ccladder-", dir=limits.scratch or folder) as scratch:
@@ -87,9 +85,7 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
 
 def _breach(process: psutil.Process, limits: Limits, outcome: Outcome) -> Outcome | None:
     if process.memory_info().rss > limits.memory:
-        return replace(
-            outcome, cause="memory", reason=f"it ran out of memory ({costs.gigabytes(limits.memory)})"
-        )
+        return replace(outcome, cause="memory", reason=f"it ran out of memory ({costs.gigabytes(limits.memory)})")
     if limits.seconds and time.time() - outcome.started > limits.seconds:
         return replace(outcome, cause="timeout", reason=f"it ran past the limit of {limits.seconds:.0f} s")
     return None
@@ -108,9 +104,7 @@ def _cause(error: Exception) -> Cause:
     return "memory" if isinstance(error, MemoryError) else "error"
 
 
-def _child(
-    task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome, pipe: int
-) -> NoReturn:
+def _child(task: Calculation, limits: Limits, folder: Path, scratch: Path, outcome: Outcome, pipe: int) -> NoReturn:
     try:
         try:
             _confine(limits, folder, scratch)

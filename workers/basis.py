@@ -100,9 +100,7 @@ def _fitting_shells(name: str, symbol: str, generous: bool) -> list[Any]:
     cardinal = max(shell[0] for shell in shells) + (NUMBER[symbol] <= 2) - (symbol in METALS)
     zeta = _ZETAS[min(max(cardinal + generous, 3), 5) - 2]
     diffuse = is_diffuse(name)
-    if not _core_potential(name, symbol) and (
-        fitted := _shells(f"{'aug-' * diffuse}cc-pv{zeta}z-jkfit", symbol)
-    ):
+    if not _core_potential(name, symbol) and (fitted := _shells(f"{'aug-' * diffuse}cc-pv{zeta}z-jkfit", symbol)):
         return fitted
     larger = _choose(dunning(min(zeta, "q", key=_ZETAS.index), diffuse), symbol)
     if larger and replaced_electrons(larger, symbol) == replaced_electrons(name, symbol):

@@ -1,5 +1,6 @@
 """One calculation in, one result out."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,7 @@ def compute(task: Calculation, workspace: Workspace) -> Result:
     if task.method == XTB:
         surface = optimise.xtb_surface(task.charge, task.multiplicity)
         if task.kind == "energy":
-            return Result(
-                {XTB: float(xtb.single_point(task.geometry, task.charge, task.multiplicity).get("energy"))}
-            )
+            return Result({XTB: float(xtb.single_point(task.geometry, task.charge, task.multiplicity).get("energy"))})
     else:
         mol = _molecule(task)
         guides = [project(guide, task.geometry, mol) for guide in task.guides]
@@ -61,9 +60,7 @@ def _state(task: Calculation, mol: Any, guides: list[Array], workspace: Workspac
 
 def _dft(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     field = dft.solver(mol, task.method)
-    field = (
-        dft.converge(field, dft.density_of(mol, guides[0]), guides[0]) if guides else dft.ground_state(field)
-    )
+    field = dft.converge(field, dft.density_of(mol, guides[0]), guides[0]) if guides else dft.ground_state(field)
     return Result({task.method: float(field.e_tot)})
 
 
@@ -73,15 +70,15 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
     solver = HartreeFock(mol, factors)
     # MP2's singles term makes up for most of what a looser SCF leaves.
     tolerance = 1e-3 if task.method == "mp2" else 1e-4
+
+    def evaluate(guide: Array, room: Workspace) -> dict[str, float]:
+        determinant = solver.solve(mol, guide, tolerance, room.checkpoint / "scf")
+        return _correlate(task.method, determinant, factors, room)
+
     found, failure = {}, None
     for index, guide in enumerate(guides):
-        room = workspace / index
         try:
-            found[index] = room.checkpoint.once(
-                lambda: _correlate(
-                    task.method, solver.solve(mol, guide, tolerance, room.checkpoint / "scf"), factors, room
-                )
-            )
+            found[index] = (workspace / index).checkpoint.once(partial(evaluate, guide, workspace / index))
         except ChemistryError as error:
             failure = error
     if failure and not found:
@@ -96,9 +93,7 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
     )
 
 
-def _correlate(
-    method: str, determinant: Determinant, factors: Factors, workspace: Workspace
-) -> dict[str, float]:
+def _correlate(method: str, determinant: Determinant, factors: Factors, workspace: Workspace) -> dict[str, float]:
     """Total energies by method, and diagnostics."""
     space = ActiveSpace.of(determinant)
     found = {"hf": 0.0}

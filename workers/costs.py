@@ -50,9 +50,7 @@ def demand(task: Calculation) -> Demand:
         symbols = tuple(sorted(task.geometry.symbols))
     else:
         symbols = tuple(atom.GetSymbol() for atom in Chem.AddHs(Chem.MolFromSmiles(task.smiles)).GetAtoms())
-    return _demand(
-        task.kind, task.method, task.basis, symbols, task.charge, task.multiplicity, len(task.guides)
-    )
+    return _demand(task.kind, task.method, task.basis, symbols, task.charge, task.multiplicity, len(task.guides))
 
 
 @lru_cache(4096)
@@ -74,9 +72,7 @@ def _demand(
     electrons = sum(NUMBER[symbol] - replaced_electrons(names[symbol], symbol) for symbol in symbols) - charge
     filled = (electrons + multiplicity) // 2
     integrals = 4.0 * fitting * size**2
-    dft = Demand(
-        (0.1 + 3e-5 * atoms * size * (10 + size**0.5) + 2e-9 * integrals) * (1 + is_open), 2e8 + integrals
-    )
+    dft = Demand((0.1 + 3e-5 * atoms * size * (10 + size**0.5) + 2e-9 * integrals) * (1 + is_open), 2e8 + integrals)
     if method not in WAVEFUNCTION:
         return Demand(dft.seconds * ((4 + atoms / 2) if kind == "geometry" else 1), dft.working)
     core = sum(_core(NUMBER[symbol]) for symbol in symbols if not replaced_electrons(names[symbol], symbol))

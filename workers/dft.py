@@ -21,9 +21,7 @@ def check_functional(name: str) -> None:
             functional, _, dispersion = scf.dispersion.parse_dft(_FUNCTIONALS.get(name, name))
             dft.libxc.parse_xc(functional)
     except (KeyError, ValueError, IndexError):
-        raise InputError(
-            f"{name!r} is neither a method of ccladder nor a functional that PySCF knows"
-        ) from None
+        raise InputError(f"{name!r} is neither a method of ccladder nor a functional that PySCF knows") from None
     except NotImplementedError:
         dispersion = True
     if dispersion:
@@ -55,9 +53,7 @@ def converge(field: Any, density: Array | None, guide: Array | None = None) -> A
     trial.kernel(dm0=density)
     if trial.converged and _resembles(trial, guide):
         return trial.undo_soscf()
-    raise ChemistryError(
-        "the DFT SCF did not converge to the intended state, even with a second-order solver"
-    )
+    raise ChemistryError("the DFT SCF did not converge to the intended state, even with a second-order solver")
 
 
 def ground_state(field: Any) -> Any:
@@ -85,12 +81,9 @@ def _hold(field: Any, guide: Array) -> None:
 
     def by_overlap(energies: Array, orbitals: Array) -> Array:
         weights = [
-            ((covariant[:, mask].T @ spin) ** 2).sum(0)
-            for mask, spin in zip(occupations, orbitals, strict=True)
+            ((covariant[:, mask].T @ spin) ** 2).sum(0) for mask, spin in zip(occupations, orbitals, strict=True)
         ]
-        return np.array(
-            [np.argsort(np.argsort(-w)) < n for w, n in zip(weights, field.mol.nelec, strict=True)], float
-        )
+        return np.array([np.argsort(np.argsort(-w)) < n for w, n in zip(weights, field.mol.nelec, strict=True)], float)
 
     field.get_occ = by_overlap
 

@@ -26,9 +26,7 @@ class Factors:
     transformed to the few occupied orbitals.
     """
 
-    def __init__(
-        self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False
-    ) -> None:
+    def __init__(self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False) -> None:
         self.size = mol.nao
         if exact or function_count(basis, mol.elements) <= EXACT_UP_TO:
             vectors = _cholesky(mol.intor("int2e", aosym="s4"), 1e-10)
@@ -86,9 +84,7 @@ def _three_centre(mol: Any, auxiliary: Any) -> Iterator[Array]:
     options = moleintor.make_cintopt(joined._atm, joined._bas, joined._env, name)
     for first, last, _ in balance_partition(auxiliary.ao_loc, max(BLOCK_BYTES // (4 * mol.nao**2), 16)):
         shells = (0, mol.nbas, 0, mol.nbas, mol.nbas + first, mol.nbas + last)
-        yield moleintor.getints(
-            name, joined._atm, joined._bas, joined._env, shells, aosym="s2ij", cintopt=options
-        ).T
+        yield moleintor.getints(name, joined._atm, joined._bas, joined._env, shells, aosym="s2ij", cintopt=options).T
 
 
 def _cholesky(matrix: Array, tolerance: float) -> Array:

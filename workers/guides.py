@@ -33,6 +33,4 @@ def natural(mol: Any, covariant: Array) -> Array:
     """The most occupied natural orbitals of a spin-summed density D, given as S D S."""
     values, vectors = np.linalg.eigh(mol.intor_symmetric("int1e_ovlp"))
     orthonormal = (vectors / np.sqrt(np.abs(values)))[:, values > 1e-7]
-    return (orthonormal @ np.linalg.eigh(orthonormal.T @ covariant @ orthonormal)[1])[:, ::-1][
-        :, : mol.nelec[0]
-    ]
+    return (orthonormal @ np.linalg.eigh(orthonormal.T @ covariant @ orthonormal)[1])[:, ::-1][:, : mol.nelec[0]]

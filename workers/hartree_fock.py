@@ -71,9 +71,7 @@ class HartreeFock:
             found = self._iterate(mol, begin, held, *(attempt or _ATTEMPTS[-1]), tolerance, checkpoint)
             if found and (guide is None or self.resemblance(mol, found.occupied, guide) > _SAME_STATE):
                 return found
-        raise ChemistryError(
-            "the SCF did not converge to the intended state, even with a second-order solver"
-        )
+        raise ChemistryError("the SCF did not converge to the intended state, even with a second-order solver")
 
     def resemblance(self, mol: Any, first: Array, second: Array) -> float:
         """The least cosine between two states' occupied spaces, of either spin."""
@@ -123,9 +121,7 @@ class HartreeFock:
             gradient = effective * (occupations[:, None] - occupations)
             if np.linalg.norm(gradient) < tolerance * np.sqrt(2):
                 core = np.einsum("mi,mi->i", orbitals[:, :filled], self._core @ orbitals[:, :filled])
-                energy = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[
-                    :paired
-                ].sum()
+                energy = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[:paired].sum()
                 turn = _canonical(effective, paired, filled)
                 return Determinant(
                     mol,

@@ -59,9 +59,7 @@ def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple
     )
     with TemporaryDirectory() as folder:
         engine = _Engine(molecule, surface, checkpoint)
-        optimiser = Optimizer(
-            positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False
-        )
+        optimiser = Optimizer(positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False)
         try:
             path = optimiser.optimizeGeometry()
         except GeomOptNotConvergedError:

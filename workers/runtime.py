@@ -39,9 +39,7 @@ def load_libraries() -> None:
 def _preflight(limits: Limits, folder: Path, revision: int) -> None:
     host = socket.gethostname()
     if revision != REVISION:
-        raise WorkerUnfit(
-            f"{host} has another version of ccladder; set the profile's python to the controller's"
-        )
+        raise WorkerUnfit(f"{host} has another version of ccladder; set the profile's python to the controller's")
     if not folder.parent.parent.is_dir():
         raise WorkerUnfit(f"{host} cannot see {folder.parents[2]}; keep the campaign on a shared file system")
     if limits.scratch and not os.access(limits.scratch, os.W_OK):
@@ -49,9 +47,7 @@ def _preflight(limits: Limits, folder: Path, revision: int) -> None:
     try:
         load_libraries()
     except (ImportError, OSError) as error:
-        raise WorkerUnfit(
-            f"{host} cannot load a library ({error}); check the profile's setup and python"
-        ) from None
+        raise WorkerUnfit(f"{host} cannot load a library ({error}); check the profile's setup and python") from None
 
 
 def run(task: Calculation, limits: Limits, folder: Path, revision: int) -> Outcome:

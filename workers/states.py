@@ -7,6 +7,7 @@ returned as rivals, for coupled cluster to tell apart.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,7 @@ _MOST_HOLES = 4
 _HOLE_WINDOW = 0.03  # Eh above the lowest estimated ionisation energy
 _RIVAL_WINDOW = 0.012  # Eh above the lowest MP2 energy
 _DEGENERATE = 2e-4  # Eh
-_WIDE_GAP = (
-    0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
-)
+_WIDE_GAP = 0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
 
 
 def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[str, Array]]:
@@ -41,7 +40,7 @@ def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[s
     states = []
     for index, start in enumerate(_configurations(mol, solver, checkpoint / "guess")):
         with suppress(ChemistryError):
-            states.append((checkpoint / index).once(lambda: evaluate(start)))  # noqa: B023
+            states.append((checkpoint / index).once(partial(evaluate, start)))
     if not states:
         with suppress(ChemistryError):
             states.append(evaluate(solver.solve(mol, None)))
@@ -51,8 +50,7 @@ def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[s
     rivals: list[dict[str, Array]] = []
     for state in states:
         repeat = any(
-            abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"])
-            for rival in rivals
+            abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"]) for rival in rivals
         )
         if not repeat and state["mp2"] < states[0]["mp2"] + _RIVAL_WINDOW:
             rivals.append(state)
@@ -67,9 +65,7 @@ def _configurations(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> It
         with suppress(ChemistryError):
             parent = solver.solve(closed, None)
             filled = closed.nelec[0]
-            plain = (
-                mol.spin < 2 and np.diff(parent.energies[filled - 1 : filled + 1]).min(initial=1) > _WIDE_GAP
-            )
+            plain = mol.spin < 2 and np.diff(parent.energies[filled - 1 : filled + 1]).min(initial=1) > _WIDE_GAP
             if mol.spin == 0:
                 yield parent
             else:

@@ -96,9 +96,7 @@ class Checkpoint:
         if not (self / "done").load():
             made = make()
             saved = self._saved
-            saved.arrays = {
-                name: array for name, array in saved.arrays.items() if not name.startswith(self._prefix)
-            }
+            saved.arrays = {name: array for name, array in saved.arrays.items() if not name.startswith(self._prefix)}
             (self / "done").keep(**made)
         return (self / "done").load()
 

@@ -47,9 +47,7 @@ def plain(name: str) -> str:
 def known_columns(names: list[str]) -> dict[str, str]:
     """The column that holds each field we know."""
     by_plain = {plain(name): name for name in reversed(names)}
-    found = {
-        key: [by_plain[alias] for alias in aliases if alias in by_plain] for key, aliases in ALIASES.items()
-    }
+    found = {key: [by_plain[alias] for alias in aliases if alias in by_plain] for key, aliases in ALIASES.items()}
     return {key: columns[0] for key, columns in found.items() if columns}
 
 

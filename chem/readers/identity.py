@@ -18,9 +18,7 @@ _CLOSEST = 0.4  # Å between two atoms
 
 def identify(entry: Entry, position: int) -> Candidate:
     name = entry.known.get("id") or f"row-{position + 1}"
-    candidate = Candidate(
-        name, entry.line, entry.known.get("smiles"), columns=entry.columns, notes=entry.notes
-    )
+    candidate = Candidate(name, entry.line, entry.known.get("smiles"), columns=entry.columns, notes=entry.notes)
     try:
         if entry.problem:
             raise InputError(entry.problem)
@@ -78,23 +76,15 @@ def _with_frames_states(candidate: Candidate) -> Candidate:
     """The frames of the lowest charge describe the candidate itself. Any others are of its ions."""
     charges = [frame.charge for frame in candidate.frames if frame.charge is not None]
     if charges and candidate.charge not in (None, *charges):
-        raise InputError(
-            f"its charge is given as {candidate.charge}, but that of its structure is {charges[0]}"
-        )
+        raise InputError(f"its charge is given as {candidate.charge}, but that of its structure is {charges[0]}")
     charge = min(charges, default=None) if candidate.charge is None else candidate.charge
-    spins = [
-        frame.multiplicity
-        for frame in candidate.frames
-        if frame.multiplicity and frame.charge in (None, charge)
-    ]
+    spins = [frame.multiplicity for frame in candidate.frames if frame.multiplicity and frame.charge in (None, charge)]
     candidate = replace(candidate, charge=charge)
     if len(spins) > 1:
         return replace(
             candidate, low_spin=candidate.low_spin or min(spins), high_spin=candidate.high_spin or max(spins)
         )
-    return (
-        replace(candidate, multiplicity=spins[0]) if spins and candidate.multiplicity is None else candidate
-    )
+    return replace(candidate, multiplicity=spins[0]) if spins and candidate.multiplicity is None else candidate
 
 
 def _usual_spin(symbols: tuple[str, ...], charge: int, lewis: Lewis | None) -> int | None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 from zipfile import BadZipFile
 
 import pandas as pd
@@ -16,7 +17,7 @@ from ccladder.chem.readers.sdf import read_sdf
 from ccladder.chem.readers.tables import read_delimited, read_frame, read_spreadsheet
 from ccladder.chem.readers.xyz import read_xyz
 
-Source = str | Path | pd.DataFrame | Sequence[str]
+Source: TypeAlias = str | Path | pd.DataFrame | Sequence[str]
 
 _READERS: dict[str, Callable[[Path], list[Entry]]] = {
     **dict.fromkeys([".csv", ".tsv", ".smi", ".smiles", ".txt", ""], read_delimited),
@@ -30,9 +31,7 @@ _READERS: dict[str, Callable[[Path], list[Entry]]] = {
 def names_a_file(source: Source) -> bool:
     if not isinstance(source, str):
         return isinstance(source, Path)
-    return len(source) < 255 and (
-        Path(source).exists() or Path(source).suffix.lower() in _READERS.keys() - {""}
-    )
+    return len(source) < 255 and (Path(source).exists() or Path(source).suffix.lower() in _READERS.keys() - {""})
 
 
 def read_entries(
@@ -48,9 +47,7 @@ def read_entries(
         entries = _read_file(Path(source))
     else:
         texts = [source] if isinstance(source, str | Path) else source
-        entries = [
-            Entry(n, dict.fromkeys(["id", "smiles"], str(text).strip())) for n, text in enumerate(texts, 1)
-        ]
+        entries = [Entry(n, dict.fromkeys(["id", "smiles"], str(text).strip())) for n, text in enumerate(texts, 1)]
     if not entries:
         raise InputError("the input has no candidates")
     if len(entries) > MOST_ROWS:
@@ -58,9 +55,7 @@ def read_entries(
     if structures:
         entries = _joined(entries, _read_file(Path(structures)), structures)
     defaults = {
-        key: str(value)
-        for key, value in [("charge", charge), ("multiplicity", multiplicity)]
-        if value is not None
+        key: str(value) for key, value in [("charge", charge), ("multiplicity", multiplicity)] if value is not None
     }
     return [_with_defaults(entry, defaults) for entry in entries] if defaults else entries
 
@@ -75,9 +70,7 @@ def read_candidates(
     entries = read_entries(source, structures, charge, multiplicity)
     candidates = [identify(entry, position) for position, entry in enumerate(entries)]
     counts = Counter(candidate.id for candidate in candidates)
-    return [
-        replace(c, notes=(*c.notes, "another row has this id")) if counts[c.id] > 1 else c for c in candidates
-    ]
+    return [replace(c, notes=(*c.notes, "another row has this id")) if counts[c.id] > 1 else c for c in candidates]
 
 
 def _read_file(path: Path) -> list[Entry]:
@@ -87,9 +80,7 @@ def _read_file(path: Path) -> list[Entry]:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a file of candidates")
         if path.suffix.lower() not in _READERS:
-            raise InputError(
-                f"{path} is not of a kind that can be read: {' '.join(_READERS).replace('  ', ' ')}"
-            )
+            raise InputError(f"{path} is not of a kind that can be read: {' '.join(_READERS).replace('  ', ' ')}")
         return _READERS[path.suffix.lower()](path)
     except InputError:
         raise
@@ -113,9 +104,7 @@ def _joined(rows: list[Entry], structures: list[Entry], path: str | Path) -> lis
             joined.append(replace(row, notes=(*row.notes, "the structures file has no frame with its id")))
             continue
         problem = "the structures file repeats its id" if counts[name] > 1 else found.problem
-        joined.append(
-            replace(row, known=found.known | row.known, frames=found.frames, problem=row.problem or problem)
-        )
+        joined.append(replace(row, known=found.known | row.known, frames=found.frames, problem=row.problem or problem))
     return joined
 
 
@@ -124,6 +113,4 @@ def _with_defaults(entry: Entry, defaults: dict[str, str]) -> Entry:
     stated = {key for key in defaults if any(getattr(frame, key) is not None for frame in entry.frames)}
     if any(mark in entry.known.get("smiles", "") for mark in ("+", "-]")):
         stated.add("charge")
-    return replace(
-        entry, known={key: value for key, value in defaults.items() if key not in stated} | entry.known
-    )
+    return replace(entry, known={key: value for key, value in defaults.items() if key not in stated} | entry.known)

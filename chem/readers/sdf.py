@@ -42,8 +42,6 @@ def _entry(block: str, line: int) -> Entry:
         notes.append("its 3D structure lacks hydrogens, so a new one is built")
     else:
         Chem.AssignStereochemistryFrom3D(molecule)
-        frames.append(
-            Frame(Geometry.of([a.GetSymbol() for a in molecule.GetAtoms()], conformer.GetPositions()))
-        )
+        frames.append(Frame(Geometry.of([a.GetSymbol() for a in molecule.GetAtoms()], conformer.GetPositions())))
     smiles = Chem.MolToSmiles(Chem.RemoveHs(molecule))
     return Entry(line, known | {"smiles": smiles}, columns, tuple(frames), tuple(notes))

@@ -76,17 +76,13 @@ def _entries(rows: Rows, header_line: int) -> list[Entry]:
     names = next(body)[1]
     where = known_columns(names)
     for name in filter(None, names):
-        if names.count(name) > 1 or (
-            name in where.values() and list(map(plain, names)).count(plain(name)) > 1
-        ):
+        if names.count(name) > 1 or (name in where.values() and list(map(plain, names)).count(plain(name)) > 1):
             raise InputError(f"line {header_line}: two columns are called {name!r}")
     entries = []
     for line, cells in body:
         if cells == names or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        columns = {
-            name: cell for name, cell in zip(names, chain(cells, [""] * len(names)), strict=False) if name
-        }
+        columns = {name: cell for name, cell in zip(names, chain(cells, [""] * len(names)), strict=False) if name}
         known, problem = known_fields(columns, where), None
         if any(cells[len(names) :]):
             problem = f"it has {len(cells)} cells under {len(names)} headings; put quotes round text with separators"
@@ -108,9 +104,7 @@ def _without_header(text: str) -> list[Entry]:
 
     def fields(pattern: re.Pattern[str], line: str) -> dict[str, str]:
         match = pattern.fullmatch(line)
-        return (
-            {key: value.strip('",; ') for key, value in match.groupdict().items() if value} if match else {}
-        )
+        return {key: value.strip('",; ') for key, value in match.groupdict().items() if value} if match else {}
 
     pattern = max(patterns, key=lambda p: sum(is_smiles(fields(p, line).get("smiles", "")) for line in top))
     return [Entry(number, fields(pattern, line)) for number, line in lines]

@@ -23,23 +23,15 @@ def read_xyz(path: Path) -> list[Entry]:
             at += 1
             continue
         count, atoms = int(lines[at]), _atoms(lines, at + 2)
-        if (
-            len(atoms) > count
-            and not re.match("[A-Za-z]", atoms[count][0])
-            and not atoms[count][0].isdecimal()
-        ):
+        if len(atoms) > count and not re.match("[A-Za-z]", atoms[count][0]) and not atoms[count][0].isdecimal():
             del atoms[count:]  # numbers after the atoms, such as frequencies
         frames.append(_frame(at + 1, count, "".join(lines[at + 1 : at + 2]), atoms))
         at += 2 + len(atoms)
     if not frames:
         raise InputError(f"{path} is not an XYZ file: no line gives a number of atoms")
     merged = _merged(frames)
-    stems = [
-        f"{path.stem}-{number}" if len(merged) > 1 else path.stem for number in range(1, len(merged) + 1)
-    ]
-    return [
-        replace(entry, known={"id": stem} | entry.known) for entry, stem in zip(merged, stems, strict=True)
-    ]
+    stems = [f"{path.stem}-{number}" if len(merged) > 1 else path.stem for number in range(1, len(merged) + 1)]
+    return [replace(entry, known={"id": stem} | entry.known) for entry, stem in zip(merged, stems, strict=True)]
 
 
 def _atom(line: str) -> Atom | None:
@@ -61,9 +53,7 @@ def _atoms(lines: list[str], start: int) -> list[Atom]:
 def _frame(line: int, count: int, comment: str, atoms: list[Atom]) -> Entry:
     columns = {key: quoted or bare.rstrip(",;") for key, quoted, bare in _PAIR.findall(comment[:10_000])}
     known = known_fields(columns, known_columns(list(columns)))
-    if match := re.fullmatch(
-        r"\s*([-+]?\d)\s+([1-9])(?:\s+([A-Za-z].*?))?\s*", comment
-    ):  # as in a Gaussian input
+    if match := re.fullmatch(r"\s*([-+]?\d)\s+([1-9])(?:\s+([A-Za-z].*?))?\s*", comment):  # as in a Gaussian input
         known = {"charge": match[1], "multiplicity": match[2]} | known
         comment = match[3] or ""
     entry = Entry(line, known, columns)
@@ -94,9 +84,7 @@ def _merged(frames: list[Entry]) -> list[Entry]:
             merged.append(entry)
             continue
         known = {
-            key: text
-            for key, text in (entry.known | earlier.known).items()
-            if key not in ("charge", "multiplicity")
+            key: text for key, text in (entry.known | earlier.known).items() if key not in ("charge", "multiplicity")
         }
         merged[latest[name]] = replace(
             earlier,

@@ -72,16 +72,12 @@ def test_totals_equal_pyscf_in_double_precision(geometry, charge, multiplicity):
     found, expected = ours(determinant, factors), oracle(determinant)
     assert found["ccsd"] == pytest.approx(expected["ccsd"], abs=1e-7)
     assert found["ccsd(t)"] == pytest.approx(expected["ccsd(t)"], abs=1e-7)
-    assert determinant.energy + mp2(determinant, ActiveSpace.of(determinant)) == pytest.approx(
-        found["mp2"], abs=1e-6
-    )
+    assert determinant.energy + mp2(determinant, ActiveSpace.of(determinant)) == pytest.approx(found["mp2"], abs=1e-6)
 
 
 def test_fitted_integrals_in_low_precision_keep_an_ionisation_energy():
     def ionisation(exact, precision):
-        neutral, cation = (
-            ours(*solve(METHANOL, q, q + 1, exact=exact), precision)["ccsd(t)"] for q in (0, 1)
-        )
+        neutral, cation = (ours(*solve(METHANOL, q, q + 1, exact=exact), precision)["ccsd(t)"] for q in (0, 1))
         return (cation - neutral) * KCAL_PER_HARTREE
 
     assert 0 < abs(ionisation(False, SINGLE) - ionisation(True, DOUBLE)) < 0.05

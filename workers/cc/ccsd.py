@@ -59,9 +59,7 @@ class Equations:
         for (s, z), doubles in t.doubles.items():
             total += dot(self.ovov[s, z], doubles) / 2
             if not linear:
-                total += (
-                    dot(t.singles[s].flatten(), matrix(self.antisymmetric[s, z]) @ t.singles[z].flatten()) / 2
-                )
+                total += dot(t.singles[s].flatten(), matrix(self.antisymmetric[s, z]) @ t.singles[z].flatten()) / 2
         return total
 
     @property
@@ -69,9 +67,7 @@ class Equations:
         return [(0, 1)] if self.closed else [(0, 0), (0, 1), (1, 1)]
 
     def flatten(self, t: Amplitudes) -> Tensor:
-        return torch.cat(
-            [part.flatten() for part in (*t.singles, *(t.doubles[p] for p in self._independent))]
-        )
+        return torch.cat([part.flatten() for part in (*t.singles, *(t.doubles[p] for p in self._independent))])
 
     def unflatten(self, vector: Tensor) -> Amplitudes:
         shapes = [gaps.shape for gaps in self.gaps] + [self.ovov[pair].shape for pair in self._independent]
@@ -85,18 +81,14 @@ class Equations:
     def _divided(self, singles: Singles, doubles: Pairs, shift: float) -> Tensor:
         gaps = [gaps - shift / 2 for gaps in self.gaps]
         singles = per_spin(self.closed, lambda s: singles[s] / (self.gaps[s] - shift))
-        divided = {
-            (s, z): doubles[s, z] / (gaps[s][:, :, None, None] + gaps[z]) for s, z in self._independent
-        }
+        divided = {(s, z): doubles[s, z] / (gaps[s][:, :, None, None] + gaps[z]) for s, z in self._independent}
         return self.flatten(Amplitudes(singles, divided))
 
     def _half_dressed(self, holes: Singles) -> tuple[Singles, Singles]:
         """(kr|p j̃) as [j, k, r, p] and (k j̃|pq) as [k, j, p, q], for each spin of j."""
         integrals = self.integrals.holes
         last = per_spin(self.closed, lambda s: rotate_last(integrals, holes[s]))
-        second = per_spin(
-            self.closed, lambda s: (holes[s].T @ integrals.flatten(2)).unflatten(2, integrals.shape[2:])
-        )
+        second = per_spin(self.closed, lambda s: (holes[s].T @ integrals.flatten(2)).unflatten(2, integrals.shape[2:]))
         return last, second
 
     def _mean_field(self, last: Singles, second: Singles) -> list[Tensor]:
@@ -125,9 +117,7 @@ class Equations:
 
         def crossed(s: int, z: int) -> Tensor:
             """(k j̃|b̃ c) as [j, b, k, c], with k and j of spin s"""
-            return (
-                rotate_last(rotate_last(same[s], virtual[z]), particles[z]).permute(3, 0, 2, 1).contiguous()
-            )
+            return rotate_last(rotate_last(same[s], virtual[z]), particles[z]).permute(3, 0, 2, 1).contiguous()
 
         rings = self._closed_rings if closed else self._open_rings
         half = rings(t.doubles, per_pair(closed, direct), per_pair(closed, crossed))
@@ -214,9 +204,7 @@ class Equations:
             if s == 0:
                 dressed[s, z] += inner(t[z, 1], integrals[0, 1])
         half = {
-            (s, z): (inner(t[s, 0], dressed[0, z]) + inner(t[s, 1], dressed[1, z])).reshape(
-                doubles[s, z].shape
-            )
+            (s, z): (inner(t[s, 0], dressed[0, z]) + inner(t[s, 1], dressed[1, z])).reshape(doubles[s, z].shape)
             for s, z in t
         }
         # The rings that flip a spin pair an occupied orbital of one spin with a virtual of the other.

@@ -57,9 +57,7 @@ def coupled_cluster(
     )
     if with_triples:
         equations.integrals.forget_ladder()
-        found["ccsd(t)"] = found["ccsd"] + triples(
-            space, equations, amplitudes, workspace.checkpoint / "triples"
-        )
+        found["ccsd(t)"] = found["ccsd"] + triples(space, equations, amplitudes, workspace.checkpoint / "triples")
     return found
 
 

@@ -33,9 +33,7 @@ class Integrals:
     def __init__(self, factors: Tensor, holes: int, shelf: Shelf) -> None:
         """`factors` is B[p, q, P]."""
         size, self._shelf = len(factors), shelf
-        self.holes = inner(factors[:holes].flatten(0, 1), factors.flatten(0, 1)).reshape(
-            holes, size, size, size
-        )
+        self.holes = inner(factors[:holes].flatten(0, 1), factors.flatten(0, 1)).reshape(holes, size, size, size)
         self._lower, self._upper, self._place, self._sign = _packing(size, factors.device)
         self._panels: tuple[list[Shelved], list[Shelved]] = ([], [])
         packed = factors.flatten(0, 1)[self._lower]
@@ -43,9 +41,7 @@ class Integrals:
         pending: list[Tensor] = []
         for p in range(size):
             slab = inner(packed[: _triangle(p + 1)], factors[p, : p + 1])  # (qs|pr) as [qs, r]
-            pending.append(
-                slab.index_select(0, place[: p + 1, : p + 1].flatten()).reshape(p + 1, -1)
-            )  # [q, sr]
+            pending.append(slab.index_select(0, place[: p + 1, : p + 1].flatten()).reshape(p + 1, -1))  # [q, sr]
             if sum(map(len, pending)) >= PANEL_ROWS or p == size - 1:
                 self._add_panel(pending)
                 pending = []
@@ -96,7 +92,7 @@ class Integrals:
         self._panels = ([], [])
 
     def block(
-        self, first: Tensor, second: Tensor, third: Tensor, fourth: Tensor, dtype: torch.dtype | None = None
+        self, first: Tensor, second: Tensor, third: Tensor, fourth: Tensor, *, dtype: torch.dtype | None = None
     ) -> Tensor:
         """(kr|pq) in four sets of orbitals, the first of them occupied."""
         shape = [orbitals.shape[1] for orbitals in (first, second, third, fourth)]

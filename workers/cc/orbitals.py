@@ -85,14 +85,12 @@ class ActiveSpace:
         filled = (self.holes + self.spins[1].electrons + 1) // 2
         dropped = min((len(density) - filled) // 2, len(occupations))
         while 0 < dropped < len(occupations) and np.isclose(
-            *occupations[dropped - 1 : dropped + 1], 1e-3, 1e-12
+            occupations[dropped - 1], occupations[dropped], 1e-3, 1e-12
         ):
             dropped -= 1  # degenerate orbitals stay together
         unit = np.eye(len(density))
         kept = np.hstack([unit[:, : self.holes], unit[:, self.holes :] @ vectors[:, dropped:]])
-        spins = per_spin(
-            self.closed, lambda s: Spin.of(kept.T @ self.spins[s].fock @ kept, self.spins[s].electrons)
-        )
+        spins = per_spin(self.closed, lambda s: Spin.of(kept.T @ self.spins[s].fock @ kept, self.spins[s].electrons))
         return ActiveSpace(self.coefficients @ kept, spins)
 
     def remembered(self, checkpoint: Checkpoint) -> "ActiveSpace":

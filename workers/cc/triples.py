@@ -30,9 +30,7 @@ def triples(space: ActiveSpace, equations: Equations, t: Amplitudes, checkpoint:
     return sum(_Triples(space, equations, t, spin).open_shell(checkpoint / spin) for spin in (0, 1))
 
 
-def _summed(
-    energy: Callable[..., float], indices: Sequence[tuple[int, ...]], checkpoint: Checkpoint
-) -> float:
+def _summed(energy: Callable[..., float], indices: Sequence[tuple[int, ...]], checkpoint: Checkpoint) -> float:
     saved = checkpoint.load()
     done, total = int(saved.get("done", 0)), float(saved.get("total", 0.0))
     for count, triple in enumerate(indices[done:], done + 1):
@@ -146,12 +144,8 @@ class _Triples:
 
         def energy(i: int, j: int, k: int) -> float:
             w = inner(ij[j, k], i_ab[i]).add_(inner(ij[k, i], i_ab[j])).add_(inner(ij[i, j], i_ab[k]))
-            v = torch.cat([singles[i], singles[j], singles[k]], 1) @ torch.cat(
-                [pairs[j, k], pairs[k, i], pairs[i, j]]
-            )
-            return self._energy(
-                permuted(w), permuted(v), occupied[i] + occupied[j] + occupied[k] - virtual_sum
-            )
+            v = torch.cat([singles[i], singles[j], singles[k]], 1) @ torch.cat([pairs[j, k], pairs[k, i], pairs[i, j]])
+            return self._energy(permuted(w), permuted(v), occupied[i] + occupied[j] + occupied[k] - virtual_sum)
 
         return _summed(energy, list(combinations(range(len(occupied)), 3)), checkpoint)
 
@@ -175,18 +169,12 @@ class _Triples:
             return torch.cat([ovvv[k].transpose(0, 1), doubles[:, k].permute(1, 2, 0)], -1).flatten(0, 1)
 
         def energy(k: int, i: int, j: int) -> float:
-            w = (
-                inner(jk_a[j, k], i_bc[i])
-                .sub_(inner(jk_a[i, k], i_bc[j]))
-                .add_(inner(self.ij[i, j], k_bc(k)))
-            )
+            w = inner(jk_a[j, k], i_bc[i]).sub_(inner(jk_a[i, k], i_bc[j])).add_(inner(self.ij[i, j], k_bc(k)))
             w = self._antisymmetrised(w).add_(inner(self.i_ab[i], jk_c[j, k]))
             w -= inner(self.i_ab[j], jk_c[i, k])
             v = torch.cat([singles[i], -singles[j]], 1) @ torch.cat([pairs[j, k], pairs[i, k]])
             v = self._antisymmetrised(v).addmm_(self.disconnected_ij[i, j].T, others[k].T)
             return self._energy(w, v, occupied[i] + occupied[j] + self.occupied[z][k] - virtual_sum)
 
-        indices = [
-            (k, *ij) for k in range(len(self.occupied[z])) for ij in combinations(range(len(occupied)), 2)
-        ]
+        indices = [(k, *ij) for k in range(len(self.occupied[z])) for ij in combinations(range(len(occupied)), 2)]
         return _summed(energy, indices, checkpoint)

@@ -26,9 +26,7 @@ def upgrade() -> None:
         *_required(Integer, "generation"),
         *_required(BigInteger, "beats"),
     )
-    op.create_table(
-        "candidates", _campaign(), Column("row", Integer, primary_key=True), *_required(Text, "record")
-    )
+    op.create_table("candidates", _campaign(), Column("row", Integer, primary_key=True), *_required(Text, "record"))
     op.create_table("calculations", Column("key", String(32), primary_key=True), *_required(Text, "result"))
     op.create_table(
         "attempts",

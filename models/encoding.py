@@ -29,6 +29,7 @@ NAMED |= {"composition", "spin", "spin-start"}
 _PAPER = {"cdracs", "cdracs-change", "racs"}
 _SAMPLE = 4000  # rows that are enough to fix the scales
 _COMPONENTS = 40
+_WHITENING = 0.25  # half-way, because small components say more than their size suggests
 _CONTEXT = 20  # principal components of all features, which help to fill blank cheap values
 _CLIP = 3.0  # standard deviations, beyond which a column grows logarithmically
 _CONSTANT = 1e-5
@@ -77,8 +78,7 @@ class Block:
             if name not in NAMED or name == CHEAP:
                 rotation, variances = _principal_axes(columns, _COMPONENTS)
                 outputs = [f"{name}/{index}" for index in range(len(variances))]
-                if name == CHEAP:  # small differences between levels say more than their size suggests
-                    rotation /= variances**0.25
+                rotation /= variances**_WHITENING
             if name != BASELINE:
                 rotation /= np.sqrt(((columns @ rotation) ** 2).sum(axis=1).mean())
         return cls(name, sources, centre, scale, clipped, outputs, rotation)

@@ -1,6 +1,6 @@
 """The latent space, and the covariance of two corrections to the cheap levels.
 
-Each input column is stretched by a learned weight, shared in large part by its block. The covariance has
+Each block of input columns is stretched by a learned weight. The covariance has
 
 - a Matérn 3/2 term in the latent distance, which also lets the slopes on the cheap values vary from place to place,
 - a linear term, which carries trends to candidates far from every label,
@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccladder.models.encoding import BASELINE, CHEAP, NAMED
+from ccladder.models.encoding import BASELINE, CHEAP
 
 _OFFSET = 4.0  # the variance of each level's constant shift
 _JITTER = 1e-4
@@ -75,15 +75,12 @@ class Kernel:
     def _priors(self) -> dict[str, list[tuple[str, float, float]]]:
         """For each kind of parameter: its members, with their means and deviations. Sizes are logarithms."""
         blocks = self._blocks[0]
-        named = [(column, float(column.split("/")[0] in NAMED)) for column in self.columns]
         return {
             "stretch": [("all", 0, 0.7)],
-            "stretch-block": [(name, -0.7 if name == CHEAP else -1.7, 0.7) for name in blocks],
-            "stretch-column": [(name, 0, 0.4 * free) for name, free in named],
-            "slope": [("all", 0, 0.7)],
-            "slope-block": [(name, -0.2 if name in (BASELINE, CHEAP) else -1.7, 0.7) for name in blocks],
-            "slope-column": [(name, 0, 0.5 * free) for name, free in named],
-            "size": [("smooth", -0.3, 1), ("varying-slope", -1.5, 0.7), ("own", -2, 0.7)],
+            "stretch-block": [(name, -0.7 if name in (CHEAP, "ion") else -1.7, 0.7) for name in blocks],
+            "slope": [("all", -0.4, 0.7)],
+            "slope-block": [(name, 0.2 if name in (BASELINE, CHEAP) else -1.7, 0.7) for name in blocks],
+            "size": [("smooth", -0.3, 1), ("varying-slope", -1, 0.7), ("own", -2.2, 0.7)],
             "follow": [(name, 1, 0.15) for name in self.rungs],
             "depart": [(name, -1.2, 0.8) for name in self.rungs],
             "scatter": [(name, -2, 0.8) for name in self.rungs],
@@ -112,7 +109,7 @@ class Kernel:
             zip(self._priors, flat.split([len(group) for group in self._priors.values()]), strict=True)
         )
         stretch, slope = (
-            torch.exp(value[kind] + value[f"{kind}-block"][self._blocks[1]] + value[f"{kind}-column"])
+            torch.exp(value[kind] + value[f"{kind}-block"][self._blocks[1]])
             for kind in ("stretch", "slope")
         )
         smooth, varying, own = value["size"].exp()

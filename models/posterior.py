@@ -14,7 +14,7 @@ from ccladder.models.records import Floats
 _WILD = 4.0  # standard deviations, beyond which a label loses weight
 _MEDIAN_SCORE = 0.6745  # of a unit normal's size
 _EVALUATIONS = 25
-_CONTRAST = 0.8  # the prior deviation of the logarithm of the difficulty
+_CONTRAST = 0.55  # the prior deviation of the logarithm of the difficulty
 _INFORMATION = 1.3  # what one error says about the logarithm of its scale
 
 

@@ -15,8 +15,8 @@ from ccladder.models.encoding import Inputs
 from ccladder.models.process import Process
 from ccladder.models.records import Floats, Indices, Mask
 
-_SHORTLIST = 1000  # rows weighed at once
-_TRUST = 0.6  # the share of the promised gain on other rows that is counted
+_SHORTLIST = 1500  # rows weighed at once
+_TRUST = 0.5  # the share of the promised gain on other rows that is counted
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,7 @@ _PAPER_AUDITS = 0.25
 class Adviser:
     """Holds what is costly to work out twice. The ledger alone decides where a campaign stands."""
 
-    def __init__(
-        self, strategy: Strategy, pool: Pool, goal: Goal, seed: int, start: Model | None = None
-    ) -> None:
+    def __init__(self, strategy: Strategy, pool: Pool, goal: Goal, seed: int, start: Model | None = None) -> None:
         self.model: Model | None = None
         self._strategy, self._pool, self._goal, self._seed = strategy, pool, goal, seed
         self._features, self._cheap = pool.features, pool.cheap.reset_index(drop=True).astype(float)
@@ -52,9 +50,7 @@ class Adviser:
     ) -> Advice:
         """Only the default strategy climbs the ladder. No more references are picked than `budget_left`."""
         rng = np.random.default_rng([self._seed, len(requests)])
-        progress = Progress.of(
-            self._pool.reachable, requests, ladder if self._strategy == "default" else None
-        )
+        progress = Progress.of(self._pool.reachable, requests, ladder if self._strategy == "default" else None)
         values = np.concatenate([progress.known, self._earlier])
         labels = np.isfinite(values).sum()
         batch = int(np.clip((labels + np.isfinite(progress.middle).sum()) // 7, 2, _LARGEST_BATCH))
@@ -94,9 +90,7 @@ class Adviser:
         met = bool(self._goal != Goal() and finished and labels)
         return Advice(tuple(Pick(row, "seed") for row in rows), _FEWEST_LABELS, claim, met)
 
-    def _fit(
-        self, values: Floats, progress: Progress, rng: np.random.Generator, last: bool
-    ) -> Process | Network:
+    def _fit(self, values: Floats, progress: Progress, rng: np.random.Generator, last: bool) -> Process | Network:
         if self._strategy == "paper":
             rows = np.flatnonzero(np.isfinite(values))
             return Network.fit(self._inputs.take(rows), values[rows], rng)
@@ -129,24 +123,17 @@ class Adviser:
             score = -np.abs(standing.screening.probability - 0.5) if standing.screening else forecast.distance
             free = np.flatnonzero(progress.options.free[:, 0])
             ranked = free[np.argsort(-score[free], kind="stable")][:count].tolist()
-            chosen = [
-                Pick(row, standing.reason if standing.screening else "far from the labels") for row in ranked
-            ]
+            chosen = [Pick(row, standing.reason if standing.screening else "far from the labels") for row in ranked]
         else:
             trials = progress.trials()[:count]
             chosen = [Pick(row, "tries the rung", progress.rungs[level - 1]) for row, level in trials]
             options = progress.with_pending(trials).options
             chosen += [
                 Pick(row, standing.reason, progress.rungs[level - 1] if level else None)
-                for row, level in best_first(
-                    learner, self._inputs, standing.loss, options, count - len(trials), rng
-                )
+                for row, level in best_first(learner, self._inputs, standing.loss, options, count - len(trials), rng)
             ]
         audit = [Pick(row, stopping.AUDIT) for row in drawn]
-        return [
-            ((audit if due else chosen) or audit or chosen).pop(0)
-            for due in audited[: len(audit) + len(chosen)]
-        ]
+        return [((audit if due else chosen) or audit or chosen).pop(0) for due in audited[: len(audit) + len(chosen)]]
 
 
 def _audit_places(requested: int, count: int, share: float) -> list[bool]:

@@ -12,8 +12,9 @@ from ccladder.models.records import Request
 
 #: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
 ERRORS = stats.t(4)
-_PRIOR = 10  # errors' worth of belief that the spreads are right
-_RECENT = 0.6  # the share of the forecasts that still speaks for the present model
+_PRIOR = 25  # errors' worth of belief that the spreads are right
+_OPTIMISM = 1.08  # new errors over those of left-out labels, on which the kernel was tuned
+_RECENT = 0.8  # the share of the forecasts that still speaks for the present model
 _SOFTNESS = 0.15  # in the logarithm of a ratio; it steadies the quantile of a few
 
 
@@ -39,12 +40,12 @@ class Calibration:
     def of(cls, requests: Sequence[Request]) -> Self:
         ratios = np.array([ratio(request) for request in requests])
         ratios = ratios[np.isfinite(ratios)]
-        recent = np.clip(ratios[-max(int(_RECENT * len(ratios)), 3 * _PRIOR) :], 1e-6, 1e6)
+        recent = np.clip(ratios[-max(int(_RECENT * len(ratios)), _PRIOR) :], 1e-6, 1e6)
 
         def excess(log_width: float) -> float:
             missed = stats.norm.cdf((np.log(recent) - log_width) / _SOFTNESS).sum()
-            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width)) - 0.1 * (len(recent) + _PRIOR)
+            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width) / _OPTIMISM) - 0.1 * (len(recent) + _PRIOR)
 
         half_width = float(np.exp(brentq(excess, -20, 20)))
-        mean = (np.minimum(recent, 4 * half_width).sum() + _PRIOR) / (len(recent) + _PRIOR)
+        mean = (np.minimum(recent, 4 * half_width).sum() + _PRIOR * _OPTIMISM) / (len(recent) + _PRIOR)
         return cls(float(mean), half_width, len(ratios))

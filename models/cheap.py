@@ -48,9 +48,7 @@ class Filler:
             rows, seen = np.flatnonzero((gaps == blank).all(axis=1)), ~blank
             cross = self.covariance[np.ix_(seen, blank)]
             slopes = np.linalg.solve(self.covariance[np.ix_(seen, seen)], cross)
-            filled[np.ix_(rows, blank)] = (
-                self.mean[blank] + (table[np.ix_(rows, seen)] - self.mean[seen]) @ slopes
-            )
+            filled[np.ix_(rows, blank)] = self.mean[blank] + (table[np.ix_(rows, seen)] - self.mean[seen]) @ slopes
             left = self.covariance[np.ix_(blank, blank)] - cross.T @ slopes
             variance[rows] = left.sum()
             total[np.ix_(blank, blank)] += len(rows) * left

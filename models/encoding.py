@@ -84,9 +84,7 @@ class Block:
         return cls(name, sources, centre, scale, clipped, outputs, rotation)
 
     def apply(self, table: pd.DataFrame) -> Floats:
-        columns = (
-            table.reindex(columns=self.sources, fill_value=0).to_numpy(float) - self.centre
-        ) / self.scale
+        columns = (table.reindex(columns=self.sources, fill_value=0).to_numpy(float) - self.centre) / self.scale
         columns = np.nan_to_num(columns)
         return (_CLIP * np.arcsinh(columns / _CLIP) if self.clipped else columns) @ self.rotation
 

@@ -27,9 +27,7 @@ class Standing:
     labels_left: int | None
 
 
-def assess(
-    goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, calibration: Calibration
-) -> Standing:
+def assess(goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, calibration: Calibration) -> Standing:
     """The parts of the goal are worked on in turn: the hits, the tolerance, and last the mean error."""
     rest, spread = progress.rest, forecast.spread
     claim = stopping.claim(ratios, spread[rest], int(progress.covered.sum()), calibration.mean)
@@ -39,9 +37,7 @@ def assess(
 
     if goal.target is not None and (claim.upper_bound is None or claim.upper_bound > goal.target):
         share = stopping.audit_share(claim, goal.target)
-        unmet.append(
-            stopping.labels_left(claim, goal.target, int(np.isfinite(progress.known).sum()), rest.sum())
-        )
+        unmet.append(stopping.labels_left(claim, goal.target, int(np.isfinite(progress.known).sum()), rest.sum()))
     if goal.tolerance is not None:
         wide = rest & (forecast.upper - forecast.mean > goal.tolerance)
         if wide.any() or not trusted:

@@ -67,9 +67,7 @@ class Kernel:
 
     @cached_property
     def _cheap(self) -> Tensor:
-        return torch.tensor(
-            [column.split("/")[0] in (BASELINE, CHEAP) for column in self.columns], dtype=torch.bool
-        )
+        return torch.tensor([column.split("/")[0] in (BASELINE, CHEAP) for column in self.columns], dtype=torch.bool)
 
     @cached_property
     def _priors(self) -> dict[str, list[tuple[str, float, float]]]:
@@ -88,9 +86,7 @@ class Kernel:
 
     @cached_property
     def _flat(self) -> tuple[list[str], Tensor, Tensor]:
-        entries = [
-            (f"{kind}:{name}", *prior) for kind, members in self._priors.items() for name, *prior in members
-        ]
+        entries = [(f"{kind}:{name}", *prior) for kind, members in self._priors.items() for name, *prior in members]
         names, means, deviations = zip(*entries, strict=True)
         return list(names), torch.tensor(means), torch.tensor(deviations)
 
@@ -105,12 +101,9 @@ class Kernel:
     def embed(self, points: Points, vector: Tensor | None = None) -> Embedded:
         """With `vector`, at those scores, and differentiable in them."""
         flat = self._flat[1] + self._flat[2] * (self.vector if vector is None else vector)
-        value = dict(
-            zip(self._priors, flat.split([len(group) for group in self._priors.values()]), strict=True)
-        )
+        value = dict(zip(self._priors, flat.split([len(group) for group in self._priors.values()]), strict=True))
         stretch, slope = (
-            torch.exp(value[kind] + value[f"{kind}-block"][self._blocks[1]])
-            for kind in ("stretch", "slope")
+            torch.exp(value[kind] + value[f"{kind}-block"][self._blocks[1]]) for kind in ("stretch", "slope")
         )
         smooth, varying, own = value["size"].exp()
         x, rungs, difficulty = points.columns, points.rungs, points.difficulty
@@ -129,18 +122,14 @@ class Kernel:
 
 
 def distances(first: Tensor, second: Tensor) -> Tensor:
-    squares = torch.addmm(
-        (first**2).sum(dim=1, keepdim=True) + (second**2).sum(dim=1), first, second.T, alpha=-2
-    )
+    squares = torch.addmm((first**2).sum(dim=1, keepdim=True) + (second**2).sum(dim=1), first, second.T, alpha=-2)
     return squares.clamp_min(1e-8).sqrt()
 
 
 def covariance(a: Embedded, b: Embedded, apart: Tensor | None = None) -> Tensor:
     """`apart` has the latent distances, if they are at hand."""
     reach = 3**0.5 * (distances(a.latent, b.latent) if apart is None else apart)
-    shared = torch.addmm(
-        (1 + reach) * torch.exp(-reach) * (a.amplitudes @ b.amplitudes.T), a.linear, b.linear.T
-    )
+    shared = torch.addmm((1 + reach) * torch.exp(-reach) * (a.amplitudes @ b.amplitudes.T), a.linear, b.linear.T)
     same_row = a.rows[:, None] == b.rows
     if not (a.rungs.any() or b.rungs.any()):
         return shared + same_row * a.own[:, None] + _OFFSET

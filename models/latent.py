@@ -30,9 +30,7 @@ def nearest_mean(apart: torch.Tensor, *, own: bool = False) -> Floats:
 
 def neighbour_distance(points: torch.Tensor, labelled: torch.Tensor, *, own: bool = False) -> Floats:
     """The mean distance to the ten nearest labelled points. With `own`, each point is one of them."""
-    return np.concatenate(
-        [nearest_mean(torch.cdist(chunk, labelled), own=own) for chunk in points.split(CHUNK)]
-    )
+    return np.concatenate([nearest_mean(torch.cdist(chunk, labelled), own=own) for chunk in points.split(CHUNK)])
 
 
 def typical_distance(labelled: torch.Tensor) -> float:

@@ -43,9 +43,7 @@ class Model:
         """For any candidates. A cheap column that is missing counts as blank."""
         return self.forecast_encoded(self.encoder.encode(features, cheap), features)
 
-    def forecast_encoded(
-        self, inputs: Inputs, features: pd.DataFrame, rows: Indices | None = None
-    ) -> Forecast:
+    def forecast_encoded(self, inputs: Inputs, features: pd.DataFrame, rows: Indices | None = None) -> Forecast:
         """`rows` numbers the candidates of the pool that was learned on, which may have middle rungs' values."""
         learner = self.learner
         found = learner.predict(inputs, rows) if isinstance(learner, Process) else learner.predict(inputs)
@@ -62,9 +60,7 @@ class Model:
         return new.any(axis=1).to_numpy(bool)
 
 
-_PARTS = {
-    part.__name__: part for part in (Model, Labels, Encoder, Block, Filler, Inputs, Kernel, Process, Network)
-}
+_PARTS = {part.__name__: part for part in (Model, Labels, Encoder, Block, Filler, Inputs, Kernel, Process, Network)}
 
 
 def save(model: Model, path: Path | str) -> None:

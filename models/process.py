@@ -27,6 +27,7 @@ from ccladder.models.records import Floats, Indices
 
 _TUNED_ON = 600  # labels; the cost of a step grows with the cube
 _CELL = 2000  # labels in one exact posterior
+_STRESS = 0.3  # errors vary with the difficulty a little more than is best for the fit
 _PRIOR_LABELS = 4
 _SUSPECT = 10.0  # times the expected error
 _FEWEST_TO_SUSPECT = 8
@@ -61,9 +62,8 @@ class Process:
                 part = _take(embedded, among)
                 means, explained = posterior.condition(part, apart[members][:, among])
                 mean[chunk[among]] = means.numpy()
-                deviation[chunk[among]] = (
-                    (variance(part) - (explained**2).sum(dim=0)).clamp_min(0).sqrt().numpy()
-                )
+                deviation[chunk[among]] = (variance(part) - (explained**2).sum(dim=0)).clamp_min(0).sqrt().numpy()
+            deviation[chunk] *= points.difficulty.numpy() ** _STRESS
         spread = np.maximum(self._calibration * self._unit * deviation, SMALLEST)
         return Estimate(inputs.baseline + self._offsets[0] + self._unit * mean, spread, distance)
 

@@ -32,9 +32,7 @@ class Progress:
         free[:, 0] = reachable
         for request in requests:
             row = request.row
-            known[row] = (
-                request.value if request.state == "done" and request.value is not None else known[row]
-            )
+            known[row] = request.value if request.state == "done" and request.value is not None else known[row]
             free[row, 0], pending[row, 0] = False, request.state == "open"
             covered[row] = request.state == "open" or np.isfinite(known[row])
         known[~np.isfinite(known)] = np.nan

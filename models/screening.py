@@ -29,9 +29,7 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     else:
         # The edge of the list is where the expected number of candidates beyond it is the count.
         count, reach = hits.count, 1e3 * scale.max() + 1
-        probability = below(
-            brentq(lambda e: below(e).sum() - count, values.min() - reach, values.max() + reach)
-        )
+        probability = below(brentq(lambda e: below(e).sum() - count, values.min() - reach, values.max() + reach))
         hit = np.zeros(len(values), dtype=bool)
         hit[np.lexsort((values, -probability))[:count]] = True
     return Screening(probability, hit, float(probability[~hit].sum()), float((1 - probability[hit]).sum()))

@@ -107,6 +107,4 @@ def _sketch(smiles: str | None) -> Graph | None:
             rdForceFieldHelpers.MMFFOptimizeMolecule(molecule)
         except (RuntimeError, ValueError):
             return graph
-    return Graph(
-        graph.symbols, graph.bonded, Geometry.of(graph.symbols, molecule.GetConformer().GetPositions())
-    )
+    return Graph(graph.symbols, graph.bonded, Geometry.of(graph.symbols, molecule.GetConformer().GetPositions()))

@@ -59,7 +59,5 @@ def unpaired(graph: Graph, geometry: Geometry, result: Any) -> tuple[Values, Flo
     }
     if len(graph.metals):
         electrons = (populations @ occupations) * (atoms == graph.metals[0])
-        values |= {
-            f"metal-{name}": electrons[momenta == momentum].sum() for momentum, name in enumerate("spd")
-        }
+        values |= {f"metal-{name}": electrons[momenta == momentum].sum() for momentum, name in enumerate("spd")}
     return values, share

@@ -73,7 +73,7 @@ class Adviser:
             picks = picks[: np.searchsorted(references, budget_left, side="right")]
         suspects = learner.suspects() if isinstance(learner, Process) else np.zeros(0, dtype=np.int64)
         return Advice(
-            tuple(picks),
+            tuple(progress.with_trials(picks)),
             batch,
             standing.claim,
             standing.met,
@@ -88,7 +88,7 @@ class Adviser:
         finished, covers = not progress.rest.any(), int(progress.covered.sum())
         claim = Claim(covers, 0.0, 0.0) if finished else Claim(covers)
         met = bool(self._goal != Goal() and finished and labels)
-        return Advice(tuple(Pick(row, "seed") for row in rows), _FEWEST_LABELS, claim, met)
+        return Advice(tuple(progress.with_trials([Pick(row, "seed") for row in rows])), _FEWEST_LABELS, claim, met)
 
     def _fit(self, values: Floats, progress: Progress, rng: np.random.Generator, last: bool) -> Process | Network:
         if self._strategy == "paper":
@@ -117,7 +117,7 @@ class Adviser:
         forecast = standing.forecast
         chances = np.ones(len(forecast.spread)) if self._strategy == "random" else forecast.spread
         drawn = progress.draw(chances, sum(audited), rng)
-        progress = progress.with_pending([(row, 0) for row in drawn])
+        progress = progress.with_pending(drawn)
         count = len(audited) - len(drawn)
         if isinstance(learner, Network):
             score = -np.abs(standing.screening.probability - 0.5) if standing.screening else forecast.distance
@@ -125,13 +125,9 @@ class Adviser:
             ranked = free[np.argsort(-score[free], kind="stable")][:count].tolist()
             chosen = [Pick(row, standing.reason if standing.screening else "far from the labels") for row in ranked]
         else:
-            trials = progress.trials()[:count]
-            chosen = [Pick(row, "tries the rung", progress.rungs[level - 1]) for row, level in trials]
-            options = progress.with_pending(trials).options
-            chosen += [
-                Pick(row, standing.reason, progress.rungs[level - 1] if level else None)
-                for row, level in best_first(learner, self._inputs, standing.loss, options, count - len(trials), rng)
-            ]
+            ranking = best_first(learner, self._inputs, standing.loss, progress.options, count, rng)
+            levels = [None, *progress.rungs]
+            chosen = [Pick(row, standing.reason, levels[level]) for row, level in ranking]
         audit = [Pick(row, stopping.AUDIT) for row in drawn]
         return [((audit if due else chosen) or audit or chosen).pop(0) for due in audited[: len(audit) + len(chosen)]]
 

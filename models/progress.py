@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ccladder.models.records import REFERENCE, Floats, Ladder, Mask, Request
+from ccladder.models.records import REFERENCE, Floats, Ladder, Mask, Pick, Request
 from ccladder.models.selection import Options
 
 _TRIALS = 5  # candidates with both a rung's value and the reference's, before the rung's worth is judged
@@ -40,7 +40,7 @@ class Progress:
         if ladder:
             middle, taken = ladder.values.to_numpy(float), ladder.taken[rungs].to_numpy(bool)
             seconds = _prices(ladder.seconds[[REFERENCE, *rungs]].to_numpy(float))
-            free[:, 1:] = ~taken & np.isnan(middle) & covered[:, None] & (seconds[:, 1:] < seconds[:, :1])
+            free[:, 1:] = ~taken & np.isnan(middle) & free[:, :1] & (seconds[:, 1:] < seconds[:, :1])
             # A rung that failed cannot be told from one in flight. Either way its neighbours are no better bet.
             pending[:, 1:] = taken & np.isnan(middle) & free[:, :1]
         return cls(known, covered, rungs, middle, Options(free, pending, seconds))
@@ -55,22 +55,27 @@ class Progress:
         rows = np.flatnonzero(self.options.free[:, 0])
         return rows[np.argsort(rng.exponential(size=len(rows)) / chances[rows])[:count]].tolist()
 
-    def with_pending(self, picks: Sequence[tuple[int, int]]) -> Self:
+    def with_pending(self, rows: list[int]) -> Self:
+        """As if the reference had been requested for these rows."""
         free, pending = self.options.free.copy(), self.options.pending.copy()
-        for pick in picks:
-            free[pick], pending[pick] = False, True
+        free[rows], pending[rows, 0] = False, True
         return replace(self, options=replace(self.options, free=free, pending=pending))
 
-    def trials(self) -> list[tuple[int, int]]:
-        """A new rung's first values go to the cheapest candidates with a reference, to show what it is worth."""
-        labelled, free, seconds = np.isfinite(self.known), self.options.free, self.options.seconds
-        picks = []
-        for level in range(1, len(self.rungs) + 1):
-            cheap = seconds[:, level] < _DEAREST_TRIAL * seconds[:, 0]
-            rows = np.flatnonzero(labelled & cheap & free[:, level])
-            missing = max(_TRIALS - (labelled & cheap & ~free[:, level]).sum(), 0)
-            picks += [(row, level) for row in rows[np.argsort(seconds[rows, level])][:missing].tolist()]
-        return picks
+    def with_trials(self, picks: Sequence[Pick]) -> list[Pick]:
+        """The first candidates sent to the reference climb every cheap rung too, which shows what each is worth."""
+        free, seconds = self.options.free, self.options.seconds
+        cheap = seconds[:, 1:] < _DEAREST_TRIAL * seconds[:, :1]
+        missing = _TRIALS - (np.isfinite(self.middle) & np.isfinite(self.known)[:, None]).sum(axis=0)
+        widened: list[Pick] = []
+        for pick in picks:
+            if pick.rung is None:
+                due = np.flatnonzero((missing > 0) & cheap[pick.row] & free[pick.row, 1:])
+                missing[due] -= 1
+                climbed = {earlier.rung for earlier in widened if earlier.row == pick.row} if len(due) else set()
+                names = [self.rungs[level] for level in due]
+                widened += [Pick(pick.row, "tries the rung", name) for name in names if name not in climbed]
+            widened.append(pick)
+        return widened
 
 
 def _prices(seconds: Floats) -> Floats:

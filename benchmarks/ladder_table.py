@@ -26,7 +26,7 @@ from ccladder.workers.attempt import attempt
 from ccladder.workers.calculations import Calculation, Limits, Outcome, Result
 
 FOLDER = Path(__file__).parent.parent / "examples" / "ip150"
-RUNGS = {"mp2": "mp2/dz", "fno": "fno-ccsd(t)/dz", "ccsd_t_cbs": "ccsd(t)/cbs"}
+RUNGS = {"hf": "hf/dz", "mp2": "mp2/dz", "fno": "fno-ccsd(t)/dz", "ccsd_t_cbs": "ccsd(t)/cbs"}
 
 
 def climb(recipe: Recipe, candidate: Candidate, done: dict[str, Outcome]) -> tuple[Value, set[str]]:

@@ -20,7 +20,7 @@ def default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> tuple[str, ..
     small = reference.basis not in (CBS, DZ) and search_basis(str(reference.basis), ("C", "H")) == reference.basis
     basis = reference.basis if small else DZ
     metals = any(has_metal(candidate.symbols) for candidate in candidates)
-    rungs = [Level("b3lyp", "def2-svp") if metals else Level("mp2", basis)]
+    rungs = [Level("b3lyp", "def2-svp")] if metals else [Level("hf", basis), Level("mp2", basis)]
     if spec.strategy == "default" and (reference.method == "ccsd(t)" or basis != reference.basis):
         rungs.append(Level("fno-ccsd(t)", basis))
     return tuple(map(str, rungs))

@@ -93,7 +93,11 @@ class Spec(Resources):
     def first_rungs(self) -> tuple[str, ...]:
         """The rungs that every candidate climbs. The user's own cheap values take their place."""
         ladder = self.ladder or ()
-        return ladder if self.strategy != "default" else () if self.cheap else ladder[:1]
+        if self.strategy != "default":
+            return ladder
+        # One calculation gives both HF and MP2, and their difference tells the model how far to trust either.
+        paired = len(ladder) > 1 and ladder[0].startswith("hf/") and ladder[1] == ladder[0].replace("hf", "mp2", 1)
+        return () if self.cheap else ladder[: 1 + paired]
 
     def middle_rungs(self) -> tuple[str, ...]:
         return (self.ladder or ())[len(self.first_rungs()) :]

@@ -1,6 +1,6 @@
 """Two-electron integrals in factorised form: (μν|λσ) = Σ_P B[P, μ, ν] B[P, λ, σ]."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,8 @@ _UNPACKED_BYTES = 2**22  # stays in the processor's cache
 class Factors:
     """B = L⁻¹ (P|μν), where L Lᵀ is the fitting metric.
 
-    The raw integrals are kept, packed over μ ≥ ν, and L⁻¹ is applied only once an index has been
-    transformed to the few occupied orbitals.
+    The integrals are kept packed over μ ≥ ν. In a large basis they stay raw, and L⁻¹ is applied only once an
+    index has been transformed to the few occupied orbitals.
     """
 
     def __init__(self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False) -> None:
@@ -34,9 +34,12 @@ class Factors:
             self.count = len(vectors)
             return
         auxiliary = df.make_auxmol(mol, fitting_basis(basis, generous))
-        self._blocks = [shelf.put(block) for block in _three_centre(mol, auxiliary)]
         self.count = auxiliary.nao
         self._inverse = _inverse_factor(auxiliary.intor("int2c2e", hermi=1))
+        blocks: Iterable[Array] = _three_centre(mol, auxiliary)
+        if self.size < 6 * mol.nelectron and 4 * self.count * self.size**2 < BLOCK_BYTES:
+            blocks, self._inverse = [self._whitened(np.concatenate(list(blocks)))], None
+        self._blocks = [shelf.put(block) for block in blocks]
 
     def _unpacked(self) -> Iterator[tuple[slice, Array]]:
         start, step = 0, max(_UNPACKED_BYTES // (8 * self.size**2), 1)

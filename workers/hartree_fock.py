@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from pyscf import scf
 
-from ccladder.workers.diis import pulay_weights
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
+from ccladder.workers.scf_steps import Point, Step, canonical, descent, pulay
 from ccladder.workers.workspace import Array, Checkpoint
 
-#: The recovery sequence before a second-order solver is tried: level shift in Eh, iterations.
-_ATTEMPTS = ((0.0, 50), (0.4, 150))
-_DEPTH = 10
 _SAME_STATE = 0.8  # the least overlap of any occupied orbital with the guide's
 
 
@@ -55,23 +52,31 @@ class HartreeFock:
         return (self._orthonormal @ np.linalg.eigh(self._transform(fock))[1])[:, : mol.nelec[0]]
 
     def solve(
-        self, mol: Any, guide: Array | None, tolerance: float = 1e-4, checkpoint: Checkpoint | None = None
+        self,
+        mol: Any,
+        guide: Array | None,
+        tolerance: float = 1e-4,
+        checkpoint: Checkpoint | None = None,
+        hold: bool = True,
     ) -> Determinant:
-        """The solution whose occupied orbitals resemble `guide`. With no guide, the lowest orbitals are filled.
+        """The solution that `guide` leads to. With no guide, the lowest orbitals are filled.
 
-        `tolerance` bounds the norm of the orbital gradient.
+        `tolerance` bounds the norm of the orbital gradient. `hold`: the guide is itself a solution, so one that
+        does not resemble it is another state, and is refused.
         """
         checkpoint = checkpoint or Checkpoint()
         start = self.first_guess(mol) if guide is None else guide
         held = None if guide is None else self._completed(guide)
-        for attempt in (*_ATTEMPTS, None):
-            begin = checkpoint.load().get("occupied", start) if attempt == _ATTEMPTS[0] else start
-            if attempt is None:
-                begin = _second_order(mol, self._orthonormal @ self._completed(start))
-            found = self._iterate(mol, begin, held, *(attempt or _ATTEMPTS[-1]), tolerance, checkpoint)
-            if found and (guide is None or self.resemblance(mol, found.occupied, guide) > _SAME_STATE):
+        recovery = [  # how to step, from where, and how many times
+            (pulay(mol, held, shift=0.0), checkpoint.load().get("occupied", start), 25),
+            (descent(mol), start, 200),
+            (pulay(mol, held, shift=0.4), start, 150),
+        ]
+        for steps, begin, most in recovery:
+            found = self._iterate(mol, self._completed(begin), steps, most, tolerance, checkpoint)
+            if found and (guide is None or not hold or self.resemblance(mol, found.occupied, guide) > _SAME_STATE):
                 return found
-        raise ChemistryError("the SCF did not converge to the intended state, even with a second-order solver")
+        raise ChemistryError("the SCF did not converge to the intended state, by DIIS, descent or a level shift")
 
     def resemblance(self, mol: Any, first: Array, second: Array) -> float:
         """The least cosine between two states' occupied spaces, of either spin."""
@@ -95,74 +100,33 @@ class HartreeFock:
         return alpha, alpha + unpaired.T @ unpaired, half
 
     def _iterate(
-        self,
-        mol: Any,
-        start: Array,
-        held: Array | None,
-        shift: float,
-        iterations: int,
-        tolerance: float,
-        checkpoint: Checkpoint,
+        self, mol: Any, vectors: Array, step: Step, iterations: int, tolerance: float, checkpoint: Checkpoint
     ) -> Determinant | None:
         filled, paired = mol.nelec
-        vectors = self._completed(start)
         occupations = (np.arange(len(vectors)) < filled) + 1.0 * (np.arange(len(vectors)) < paired)
-        history: list[tuple[Array, Array]] = []
         for _ in range(iterations):
             orbitals = self._orthonormal @ vectors
             checkpoint.keep(occupied=orbitals[:, :filled])
             *focks, half = self._build(orbitals[:, :filled], paired)
-            alpha, beta = (orbitals.T @ fock @ orbitals for fock in focks)
+            alpha = orbitals.T @ focks[0] @ orbitals
+            beta = orbitals.T @ focks[1] @ orbitals if mol.spin else alpha
             # Roothaan's effective Fock matrix: each off-diagonal block is the gradient for that rotation.
             effective = (alpha + beta) / 2
             effective[:paired, paired:filled] = beta[:paired, paired:filled]
             effective[paired:filled, filled:] = alpha[paired:filled, filled:]
             effective = np.triu(effective) + np.triu(effective, 1).T
             gradient = effective * (occupations[:, None] - occupations)
+            core = np.einsum("mi,mi->i", orbitals[:, :filled], self._core @ orbitals[:, :filled])
+            twice = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[:paired].sum()
             if np.linalg.norm(gradient) < tolerance * np.sqrt(2):
-                core = np.einsum("mi,mi->i", orbitals[:, :filled], self._core @ orbitals[:, :filled])
-                energy = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[:paired].sum()
-                turn = _canonical(effective, paired, filled)
+                turn = canonical(effective, paired, filled)
                 return Determinant(
                     mol,
-                    float(energy / 2 + mol.energy_nuc()),
+                    float(twice / 2 + mol.energy_nuc()),
                     orbitals @ turn,
                     (turn.T @ alpha @ turn, turn.T @ beta @ turn),
                     turn[:filled, :filled].T @ half,
                 )
             del half
-            effective -= np.diag(shift * occupations / 2)
-            history = [
-                *history[1 - _DEPTH :],
-                (vectors @ effective @ vectors.T, vectors @ gradient @ vectors.T),
-            ]
-            errors = np.array([error.ravel() for _, error in history])
-            weights = pulay_weights(errors @ errors.T, 1e-12)
-            vectors = np.linalg.eigh(sum(w * fock for w, (fock, _) in zip(weights, history, strict=True)))[1]
-            if held is not None:
-                vectors = _by_overlap(vectors, held, paired, filled)
+            vectors = step(Point(vectors, occupations, float(twice / 2), effective, gradient))
         return None
-
-
-def _by_overlap(vectors: Array, held: Array, paired: int, filled: int) -> Array:
-    """Occupy the orbitals most like the initial ones (Barca, Gilbert and Gill, 2018), β within α."""
-    weights = (held[:, :filled].T @ vectors) ** 2
-    order = np.argsort(-weights.sum(0), kind="stable")
-    order[:filled] = order[:filled][np.argsort(-weights[:paired, order[:filled]].sum(0), kind="stable")]
-    return vectors[:, order]
-
-
-def _canonical(fock: Array, paired: int, filled: int) -> Array:
-    turn = np.zeros_like(fock)
-    for block in (slice(paired), slice(paired, filled), slice(filled, None)):
-        turn[block, block] = np.linalg.eigh(fock[block, block])[1]
-    return turn
-
-
-def _second_order(mol: Any, orbitals: Array) -> Array:
-    """Occupied orbitals from PySCF's augmented-Hessian solver, which is slow but always goes downhill."""
-    index = np.arange(orbitals.shape[1])
-    occupations = (index < mol.nelec[0]) + 1.0 * (index < mol.nelec[1])
-    solver = scf.RHF(mol).density_fit().newton()
-    solver.kernel(orbitals, occupations)
-    return solver.mo_coeff[:, np.argsort(-solver.mo_occ, kind="stable")[: mol.nelec[0]]]

@@ -24,16 +24,17 @@ from ccladder.workers.workspace import Array, Checkpoint
 _HOLES_SCREENED = 7
 _MOST_HOLES = 4
 _HOLE_WINDOW = 0.03  # Eh above the lowest estimated ionisation energy
-_RIVAL_WINDOW = 0.012  # Eh above the lowest MP2 energy
+_RIVAL_WINDOW = 0.012  # Eh above the lowest
+_DAMPING = 0.8
 _DEGENERATE = 2e-4  # Eh
 _WIDE_GAP = 0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
 
 
 def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[str, Array]]:
-    """Each rival's `hf` and `mp2` energies and `occupied` orbitals, lowest first."""
+    """Each rival's `hf` and `mp2` energies and `occupied` orbitals, the likeliest first."""
 
     def evaluate(start: Array | Determinant) -> dict[str, Any]:
-        found = start if isinstance(start, Determinant) else solver.solve(mol, start)
+        found = start if isinstance(start, Determinant) else solver.solve(mol, start, hold=False)
         correlation = mp2(found, ActiveSpace.of(found))
         return {"hf": found.energy, "mp2": found.energy + correlation, "occupied": found.occupied}
 
@@ -45,14 +46,22 @@ def search(mol: Any, solver: HartreeFock, checkpoint: Checkpoint) -> list[dict[s
         with suppress(ChemistryError):
             states.append(evaluate(solver.solve(mol, None)))
     if not states:
-        raise ChemistryError("the SCF did not converge from any guess, even with a second-order solver")
-    states.sort(key=lambda state: float(state["mp2"]))
+        raise ChemistryError("the SCF did not converge from any guess")
+    return _rivals(states)
+
+
+def _rivals(states: list[dict[str, Array]]) -> list[dict[str, Array]]:
+    """MP2 flatters a delocalised solution, so a state counts if it is close with all of its correlation or most."""
+
+    def damped(state: dict[str, Array]) -> float:
+        return float(state["hf"] + _DAMPING * (state["mp2"] - state["hf"]))
+
+    states = sorted(states, key=damped)
+    lowest = min(float(state["mp2"]) for state in states)
     rivals: list[dict[str, Array]] = []
     for state in states:
-        repeat = any(
-            abs(state["hf"] - rival["hf"]) < _DEGENERATE > abs(state["mp2"] - rival["mp2"]) for rival in rivals
-        )
-        if not repeat and state["mp2"] < states[0]["mp2"] + _RIVAL_WINDOW:
+        repeat = any(max(abs(state[name] - rival[name]) for name in ("hf", "mp2")) < _DEGENERATE for rival in rivals)
+        if not repeat and min(state["mp2"] - lowest, damped(state) - damped(states[0])) < _RIVAL_WINDOW:
             rivals.append(state)
     return rivals
 

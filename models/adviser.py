@@ -53,10 +53,9 @@ class Adviser:
         progress = Progress.of(self._pool.reachable, requests, ladder if self._strategy == "default" else None)
         values = np.concatenate([progress.known, self._earlier])
         labels = np.isfinite(values).sum()
-        batch = int(np.clip((labels + np.isfinite(progress.middle).sum()) // 7, 2, _LARGEST_BATCH))
-        count = 0 if budget_left == 0 else min(batch + 2 * slots, _MOST_PICKS)
         if labels < _FEWEST_LABELS:
-            return self._seed_advice(progress, min(count, budget_left or count), labels, rng)
+            count = min(_FEWEST_LABELS + 2 * slots, _MOST_PICKS if budget_left is None else budget_left)
+            return self._seed_advice(progress, count, labels, rng)
 
         learner = self._fit(values, progress, rng, last=budget_left == 0)
         rows, every = np.flatnonzero(np.isfinite(values)), np.arange(len(progress.known))
@@ -66,6 +65,9 @@ class Adviser:
         forecast = self.model.forecast_encoded(self._inputs.take(every), self._pool.features, every)
         standing = goals.assess(self._goal, forecast, progress, stopping.audit_ratios(requests), calibration)
 
+        batch = min((labels + np.isfinite(progress.middle).sum()) // 7, _LARGEST_BATCH)
+        batch = int(max(min(batch, standing.labels_left // 3) if standing.labels_left else batch, 2))
+        count = 0 if budget_left == 0 else min(batch + 2 * slots, _MOST_PICKS)
         share = {"default": standing.audit_share, "paper": _PAPER_AUDITS, "random": 1.0}[self._strategy]
         picks = self._pick(learner, standing, progress, _audit_places(len(requests), count, share), rng)
         if budget_left is not None:
@@ -84,7 +86,7 @@ class Adviser:
         )
 
     def _seed_advice(self, progress: Progress, count: int, labels: int, rng: np.random.Generator) -> Advice:
-        rows = progress.draw(1 / progress.options.seconds[:, 0], count, rng)
+        rows = progress.draw(progress.options.seconds[:, 0] ** -2, count, rng)
         finished, covers = not progress.rest.any(), int(progress.covered.sum())
         claim = Claim(covers, 0.0, 0.0) if finished else Claim(covers)
         met = bool(self._goal != Goal() and finished and labels)
@@ -118,7 +120,7 @@ class Adviser:
         chances = np.ones(len(forecast.spread)) if self._strategy == "random" else forecast.spread
         drawn = progress.draw(chances, sum(audited), rng)
         progress = progress.with_pending(drawn)
-        count = len(audited) - len(drawn)
+        count = len(audited) - (0 if progress.rungs else len(drawn))
         if isinstance(learner, Network):
             score = -np.abs(standing.screening.probability - 0.5) if standing.screening else forecast.distance
             free = np.flatnonzero(progress.options.free[:, 0])
@@ -128,8 +130,18 @@ class Adviser:
             ranking = best_first(learner, self._inputs, standing.loss, progress.options, count, rng)
             levels = [None, *progress.rungs]
             chosen = [Pick(row, standing.reason, levels[level]) for row, level in ranking]
-        audit = [Pick(row, stopping.AUDIT) for row in drawn]
-        return [((audit if due else chosen) or audit or chosen).pop(0) for due in audited[: len(audit) + len(chosen)]]
+        return _interleave([Pick(row, stopping.AUDIT) for row in drawn], chosen, audited)
+
+
+def _interleave(audit: list[Pick], chosen: list[Pick], audited: list[bool]) -> list[Pick]:
+    """Audits take their places among the picks of the reference, so they wait while middle rungs are the better buy."""
+    picks: list[Pick] = []
+    for due in audited:
+        while chosen and chosen[0].rung:
+            picks.append(chosen.pop(0))
+        if len(picks) < len(audited) and (source := (audit if due else chosen) or audit or chosen):
+            picks.append(source.pop(0))
+    return picks
 
 
 def _audit_places(requested: int, count: int, share: float) -> list[bool]:

@@ -36,8 +36,10 @@ def assess(goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, c
     found, unmet = None, []  # for each part that does not hold, the labels that it may yet need
 
     if goal.target is not None and (claim.upper_bound is None or claim.upper_bound > goal.target):
-        share = stopping.audit_share(claim, goal.target)
-        unmet.append(stopping.labels_left(claim, goal.target, int(np.isfinite(progress.known).sum()), rest.sum()))
+        excess, labels = (claim.estimate or 0) / goal.target, int(np.isfinite(progress.known).sum())
+        outlook = stopping.outlook(ratios, spread[rest], progress.options.seconds[rest, 0], excess, labels)
+        share = outlook.audit_share
+        unmet.append(outlook.labels)
     if goal.tolerance is not None:
         wide = rest & (forecast.upper - forecast.mean > goal.tolerance)
         if wide.any() or not trusted:

@@ -6,6 +6,7 @@ over their summed spread, whether or not the spreads tell easy rows from hard on
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
@@ -16,9 +17,9 @@ from ccladder.models.records import Claim, Floats, Request
 AUDIT = "audit"
 _FEWEST = 3  # scored audit members before any bound is given
 _ALPHA = 0.025  # for one look at the bound, of the 5% allowed over all looks
-_SHARES = (0.75, 0.1)  # of the requests that are audits: with the target in reach, and far from it
-_CLOSENESS = (1.0, 1.25)  # the estimate over the target, at those shares
 _LEARNING = 0.3  # errors fall about as this power of the number of labels
+_AUDIT_TEACHES = 0.5  # of what a chosen label does
+_SHARES = (0.08, 0.85)  # the least and the most audits among the requests for the reference
 
 
 def audit_ratios(requests: Sequence[Request]) -> Floats:
@@ -51,22 +52,51 @@ def claim(ratios: Floats, spreads: Floats, covers: int, guess: float = 1.0) -> C
     total = spreads.sum() * (ratios.sum() + _FEWEST * guess) / (len(ratios) + _FEWEST)
     bound = None
     if len(ratios) >= _FEWEST:
-        # Two means of gamma variables, the audit's and the pool's, have an F-distributed ratio.
-        shape = min(1.0, ratios.mean() ** 2 / max(ratios.var(ddof=1), 1e-12)) or 1.0
-        rows = spreads.sum() ** 2 / (spreads**2).sum()
-        margin = stats.f.isf(_ALPHA, 2 * shape * rows, 2 * shape * len(ratios))
+        margin = _margin(ratios, len(ratios), _effective_rows(spreads))
         bound = float(max(spreads.sum() * ratios.mean() * margin, total) / covers)
     return Claim(covers, float(total / covers), bound, float(total / len(spreads)))
 
 
-def audit_share(claimed: Claim, target: float) -> float:
-    """An audit teaches less than a chosen label, so most wait until the model may be good enough to certify."""
-    return float(np.interp((claimed.estimate or 0) / target, _CLOSENESS, _SHARES))
+def _margin(ratios: Floats, audits: Floats | int, rows: Floats | float) -> Floats:
+    """The bound over the estimate. Two means of gamma variables, the pool's and the audit's, have an F ratio."""
+    shape = 1.0
+    if len(ratios) >= _FEWEST and ratios.var() > 0:
+        shape = min(shape, ratios.mean() ** 2 / ratios.var(ddof=1))
+    return stats.f.isf(_ALPHA, 2 * shape * rows, 2 * shape * audits)
 
 
-def labels_left(claimed: Claim, target: float, labels: int, rest: int) -> int:
-    """A rough count of further labels until the bound is under the target."""
-    now = min(claimed.upper_bound or np.inf, 1.3 * (claimed.estimate or 0))
-    more = np.arange(rest + 1)
-    later = now * (1 - more / max(rest, 1)) * (1 + more / max(labels, 1)) ** -_LEARNING
-    return int(np.argmax(later <= target))
+def _effective_rows(spreads: Floats) -> float:
+    """How many rows of equal spread would have a summed error as uncertain as these."""
+    return spreads.sum() ** 2 / (spreads**2).sum()
+
+
+@dataclass(frozen=True)
+class Outlook:
+    #: A rough count of further labels until the bound is under the target.
+    labels: int
+    #: Of the next requests for the reference.
+    audit_share: float
+
+
+def outlook(ratios: Floats, spreads: Floats, seconds: Floats, excess: float, labels: int) -> Outlook:
+    """The cheapest mix of chosen labels, which lower the error, and audits, which also narrow the margin.
+
+    `spreads` and `seconds` are those of the predicted rows, and `excess` is the estimate over the target.
+    """
+    size, order = len(spreads), np.argsort(-spreads / seconds)
+    steps = np.unique(np.r_[0, np.geomspace(1, size, 40).round()].astype(int))
+    chosen, audits = steps[:, None], steps[None, :]
+    spread_left, weighted_cost, cost_left = (
+        np.append(values[order][::-1].cumsum()[::-1], 0)[chosen] for values in (spreads, spreads * seconds, seconds)
+    )
+    rows = np.maximum(size - chosen - audits, 0)
+    error = excess * spread_left / spreads.sum() * rows / np.maximum(size - chosen, 1)
+    error *= (1 + (chosen + _AUDIT_TEACHES * audits) / max(labels, 1)) ** -_LEARNING
+    audited = len(ratios) + audits
+    bound = error * _margin(ratios, np.maximum(audited, 1), np.maximum(rows * _effective_rows(spreads) / size, 1))
+    cost = seconds.sum() - cost_left + audits * weighted_cost / np.maximum(spread_left, 1e-12)
+    enough = (rows == 0) | ((bound <= 1) & (audited >= _FEWEST))
+    best = np.unravel_index(np.where(enough, cost + 1e-9 * audits, np.inf).argmin(), cost.shape)
+    more, more_audits = int(steps[list(best)].sum()), int(steps[best[1]])
+    # Squared, so that most of the audit comes last, and tests the model that will be delivered.
+    return Outlook(more, float(np.clip((more_audits / more if more else 1) ** 2, *_SHARES)))

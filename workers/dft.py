@@ -8,6 +8,7 @@ from pyscf import dft, scf
 
 from ccladder.chem.errors import InputError
 from ccladder.workers.failures import ChemistryError
+from ccladder.workers.quadrature import Quadrature
 from ccladder.workers.workspace import Array
 
 #: "b3lyp" changed meaning in PySCF 2.3, so the Gaussian form is named outright.
@@ -32,6 +33,9 @@ def solver(mol: Any, method: str, grid: int = 3) -> Any:
     field = (dft.UKS if mol.spin else dft.RKS)(mol, xc=_FUNCTIONALS.get(method, method))
     field = field.density_fit(auxbasis="def2-universal-jkfit")
     field.grids.level, field.conv_tol, field.conv_check, field.chkfile = grid, 1e-7, False, None
+    if dft.libxc.xc_type(field.xc) == "GGA" and not field.do_nlc():
+        field._numint = Quadrature()
+        field.grids.build(sort_grids=False)
     return field
 
 

@@ -18,6 +18,7 @@ from ccladder.chem.conformers import low_conformers
 from ccladder.chem.geometry import BOHR, Geometry, same_bonds
 from ccladder.workers import dft
 from ccladder.workers.failures import ChemistryError
+from ccladder.workers.quadrature import nuclear_gradient
 from ccladder.workers.workspace import Array, Checkpoint
 
 #: The energy in Eh and its gradient in Eh/bohr.
@@ -25,6 +26,8 @@ Surface = Callable[[Geometry], tuple[float, Array]]
 
 _NUDGE = 0.02  # Å; without it a symmetric start stays on a saddle point, as the planar ethylene cation is
 _MOST_STEPS = 200
+_DIFFERENCE = 0.005  # Å
+_SOFTEST = 0.01  # Eh/bohr² or Eh/rad²
 
 
 class _Engine(Engine):
@@ -40,8 +43,21 @@ class _Engine(Engine):
         return {"energy": energy, "gradient": gradient.ravel()}
 
 
-def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple[Geometry, float]:
-    """The nearest minimum and its energy."""
+def _model_hessian(coordinates: Any, geometry: Geometry, model: Surface) -> Callable[[Array], Array]:
+    """By finite differences, in internal coordinates, and made positive definite."""
+    gradient, flat = model(geometry)[1].ravel(), geometry.positions.ravel()
+    moved = (model(Geometry.of(geometry.symbols, flat + step))[1].ravel() for step in _DIFFERENCE * np.eye(len(flat)))
+    cartesian = (np.array(list(moved)) - gradient) * BOHR / _DIFFERENCE
+    values, vectors = np.linalg.eigh(coordinates.calcHess(flat / BOHR, gradient, (cartesian + cartesian.T) / 2))
+    hessian, usual = (vectors * np.clip(np.abs(values), _SOFTEST, 3)) @ vectors.T, coordinates.guess_hessian
+    unused = [hessian]  # geomeTRIC asks again when it rebuilds its coordinates
+    return lambda positions: unused.pop() if unused else usual(positions)
+
+
+def minimise(
+    start: Geometry, surface: Surface, checkpoint: Checkpoint, model: Surface | None = None
+) -> tuple[Geometry, float]:
+    """The nearest minimum and its energy. A cheap `model` of the surface supplies the first Hessian."""
     if len(start.symbols) == 1:
         return start, surface(start)[0]
     nudged = start.positions + np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, start.positions.shape)
@@ -57,6 +73,9 @@ def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple
         convergence_dmax=1.2e-2,
         subfrctor=2,
     )
+    if model:
+        with suppress(xtb.XtbError):
+            coordinates.guess_hessian = _model_hessian(coordinates, Geometry.of(start.symbols, positions), model)
     with TemporaryDirectory() as folder:
         engine = _Engine(molecule, surface, checkpoint)
         optimiser = Optimizer(positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False)
@@ -81,11 +100,11 @@ def dft_surface(mol: Any, method: str, guide: Array | None) -> Surface:
 
     def surface(geometry: Geometry) -> tuple[float, Array]:
         nonlocal density
-        field = dft.solver(mol.set_geom_(geometry.positions, inplace=False), method, grid=2)
-        field.conv_tol_grad = 1e-4
+        field = dft.solver(mol.set_geom_(geometry.positions, inplace=False), method, grid=1)
+        field.conv_tol, field.conv_tol_grad = 1e-6, 3e-4
         field = dft.ground_state(field) if density is None else dft.converge(field, density)
         density = field.make_rdm1()
-        return float(field.e_tot), field.nuc_grad_method().kernel()
+        return float(field.e_tot), nuclear_gradient(field)
 
     return surface
 

@@ -14,9 +14,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from ccladder.chem.errors import CcladderError, InputError
 
 T = TypeVar("T")
-HEAD = "001"
+HEAD = "002"
 _MIGRATION_LOCK = 0x63636C6164646572  # "ccladder"
-PATIENCE = 3600.0  # seconds for which a running campaign waits for its database
 _SECRETS = ["password", "sslpassword"]
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ class Database:
         self.is_sqlite = url.drivername == "sqlite"
         self._engine = _sqlite(url) if self.is_sqlite else _postgres(url)
         try:
-            self.transact(self._migrate, patience=0)
+            self.transact(self._migrate)
         except BaseException:
             self.close()
             raise
@@ -64,8 +63,8 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def transact(self, work: Callable[[Connection], T], patience: float = PATIENCE) -> T:
-        """Run `work` in a transaction until that succeeds. It must be idempotent: a commit's answer may be lost."""
+    def transact(self, work: Callable[[Connection], T], patience: float = 0) -> T:
+        """Run `work` in a transaction for up to `patience` seconds. It may be repeated after a lost commit."""
         deadline, pause = time.monotonic() + patience, 0.1
         while True:
             try:

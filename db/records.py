@@ -22,6 +22,8 @@ class Detail:
 
     notes: tuple[str, ...] = ()
     states: tuple[StateEnergy, ...] = ()
+    #: Of the attempt that made it fail.
+    cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,3 +71,5 @@ class CampaignRecord:
     holder: str | None
     generation: int
     beats: int
+    audit_size: int
+    audit_start: int

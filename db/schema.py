@@ -1,16 +1,6 @@
 """The tables, as the newest migration leaves them."""
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Double,
-    ForeignKey,
-    Integer,
-    MetaData,
-    String,
-    Table,
-    Text,
-)
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
 
@@ -30,6 +20,9 @@ campaigns = Table(
     Column("holder", Text),
     Column("generation", Integer, nullable=False),
     Column("beats", BigInteger, nullable=False),
+    # How many candidates an audit can draw, and the ledger position since which that has been so.
+    Column("audit_size", Integer, nullable=False, server_default="0"),
+    Column("audit_start", Integer, nullable=False, server_default="0"),
 )
 
 candidates = Table(
@@ -41,10 +34,7 @@ candidates = Table(
 )
 
 calculations = Table(
-    "calculations",
-    metadata,
-    Column("key", String(32), primary_key=True),
-    Column("result", Text, nullable=False),
+    "calculations", metadata, Column("key", String(32), primary_key=True), Column("result", Text, nullable=False)
 )
 
 attempts = Table(

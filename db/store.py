@@ -14,13 +14,14 @@ from sqlalchemy.dialects import postgresql, sqlite
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import CcladderError
 from ccladder.db import schema
-from ccladder.db.connection import PATIENCE, Database, DatabaseError
+from ccladder.db.connection import Database, DatabaseError
 from ccladder.db.holder import Holder
 from ccladder.db.records import Attempt, CampaignRecord, Decision, Detail
 
 HEARTBEAT = 2.0  # seconds
 #: A holder whose heartbeat stands still for this long is taken to be dead or frozen.
 SILENCE = 30.0
+_PATIENCE = 3600.0  # seconds for which the holder waits for its database
 
 _CANDIDATE, _DETAIL, _HOLDER = TypeAdapter(Candidate), TypeAdapter(Detail), TypeAdapter(Holder)
 
@@ -33,10 +34,12 @@ class Store:
     def __init__(self, database: Database, campaign: str) -> None:
         self.database, self.campaign = database, campaign
         self.generation = -1
+        #: Seconds to wait for a database that is away.
+        self.patience = 0.0
         self._insert: Callable[[Table], Any] = sqlite.insert if database.is_sqlite else postgresql.insert
 
     def _read(self, statement: Any) -> Sequence[Any]:
-        return self.database.transact(lambda connection: connection.execute(statement).all())
+        return self.database.transact(lambda connection: connection.execute(statement).all(), self.patience)
 
     def _own(self, table: Table, record: type) -> Any:
         columns = (table.c[field.name] for field in fields(record))
@@ -89,7 +92,7 @@ class Store:
         if rows:
             connection.execute(statement, [row | {"campaign": self.campaign} for row in rows])
 
-    def _write(self, work: Callable[[Connection], Any], patience: float = PATIENCE, **changes: Any) -> None:
+    def _write(self, work: Callable[[Connection], Any], **changes: Any) -> None:
         """The update locks the campaign's row, so the lease cannot change hands before `work` is committed."""
         table = schema.campaigns
         held = update(table).where(table.c.id == self.campaign, table.c.generation == self.generation)
@@ -99,11 +102,11 @@ class Store:
                 raise LeaseError("another controller has taken over this campaign")
             work(connection)
 
-        self.database.transact(checked, patience)
+        self.database.transact(checked, self.patience)
 
-    def update(self, patience: float = PATIENCE, **changes: str | float | None) -> None:
-        """Set any of spec, state and controller_seconds."""
-        self._write(bool, patience, **changes)
+    def update(self, **changes: str | float | None) -> None:
+        """Set fields of the campaign's record."""
+        self._write(bool, **changes)
 
     def add_candidates(self, first: int, candidates: Sequence[Candidate]) -> None:
         self._write(lambda connection: self._put_candidates(connection, first, candidates))
@@ -130,16 +133,18 @@ class Store:
         def beat() -> None:
             while not stop.wait(min(HEARTBEAT, silence / 4)):
                 with suppress(DatabaseError, LeaseError):  # the controller's next write meets the same
-                    self.update(patience=0)
+                    self.update()
                     on_beat()
 
         threading.Thread(target=beat, daemon=True).start()
+        self.patience = _PATIENCE
         try:
             yield holder
         finally:
             stop.set()
+            self.patience = 0
             with suppress(DatabaseError, LeaseError):
-                self.update(patience=0, holder=None)
+                self.update(holder=None)
 
     def _acquire(self, silence: float) -> Holder:
         """Compare no clocks across hosts: watch whether the count of beats advances."""

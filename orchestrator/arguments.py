@@ -37,8 +37,7 @@ Find = Annotated[str | None, _option("'below 8 eV', 'between -5 and 5 kcal/mol' 
 Budget = Annotated[str | None, _option("The most candidates for the reference, or a cost: 20core-h.", _WHEN, "N")]
 
 Dir = Annotated[
-    Path | None,
-    Option("--dir", help="The campaign's folder. Default: after the input.", rich_help_panel=_WHERE),
+    Path | None, Option("--dir", help="The campaign's folder. Default: after the input.", rich_help_panel=_WHERE)
 ]
 Db = Annotated[str | None, _option("PostgreSQL, as in postgresql://user@host/name. Default: SQLite.", _WHERE, "URL")]
 Workers = Annotated[int | None, _option("Calculations at once. Default: one per core.", _WHERE, "N")]
@@ -55,5 +54,8 @@ Units = Annotated[str | None, _option("eV, kcal/mol, kJ/mol, Eh or cm-1: of the 
 Output = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .parquet, .xlsx or .sdf file.", show_default=False)
 ]
+Values = Annotated[str | None, _option("A column of reference values that you already have.", _HOW, "COL")]
+Cause = Annotated[str | None, _option("chemistry, memory, timeout, lost or error. Default: any.")]
+Now = Annotated[bool, Option("--now", help="Do not wait for the candidates that have been started.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Watch = Annotated[bool, Option("--watch", help="Keep showing it while it runs.")]

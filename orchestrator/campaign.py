@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import DEFAULT_REFERENCE
@@ -68,6 +68,42 @@ class Campaign:
             run_campaign(self._folder, store, changes, progress)
         return self
 
+    def stop(self, now: bool = False) -> None:
+        """Tell the running controller to stop, at once or when the candidates it has started are done."""
+        from ccladder.orchestrator import inbox
+
+        if (status := self.status())["state"] != "running":
+            raise InputError(f"the campaign is not running: it is {status['state']}")
+        inbox.post(self._folder, inbox.Stop("stop", now, status["controller"]["since"]))
+
+    def retry(self, cause: str | None = None) -> int:
+        """Have the controller, or the next resume, request again what failed. Returns how many requests that is."""
+        from ccladder.orchestrator import inbox
+        from ccladder.orchestrator.creation import open_store
+        from ccladder.workers.calculations import Cause
+
+        if cause not in (None, *get_args(Cause)):
+            raise InputError(f"cause: {cause!r} is not one of {', '.join(get_args(Cause))}")
+        with open_store(self._folder, self._db) as store:
+            count = sum(d.state == "failed" and cause in (None, d.detail.cause) for d in store.decisions())
+        if count:
+            inbox.post(self._folder, inbox.Retry("retry", cast(Cause | None, cause)))
+        return count
+
+    def add(self, input: "Source", values: str | None = None, units: str | None = None, **options: Any) -> int:
+        """Hand more candidates to the controller, or the next resume. Returns the number of rows.
+
+        `values` names a column of reference values that are known already, in `units`.
+        """
+        from ccladder.orchestrator import inbox
+        from ccladder.orchestrator.creation import open_store, stored_spec
+
+        with open_store(self._folder, self._db) as store:
+            spec = stored_spec(store)
+        candidates = _read(input, options)[0]
+        inbox.post(self._folder, inbox.addition(spec, candidates, values, units))
+        return len(candidates)
+
     def status(self) -> dict[str, Any]:
         return self._folder.status()
 
@@ -104,18 +140,7 @@ class Campaign:
 
         with open_store(self._folder, self._db) as store:
             names, decisions = [candidate.id for candidate in store.candidates()], store.decisions()
-        columns = [
-            "id",
-            "row",
-            "level",
-            "why",
-            "predicted",
-            "spread",
-            "state",
-            "value",
-            "core_seconds",
-            "note",
-        ]
+        columns = ["id", "row", "level", "why", "predicted", "spread", "state", "value", "core_seconds", "note"]
         rows = [vars(d) | {"id": names[d.row], "note": "; ".join(d.detail.notes)} for d in decisions]
         return pd.DataFrame(rows, columns=columns)
 
@@ -165,11 +190,7 @@ class Campaign:
         names = ["line", "id", "smiles", "charge", "multiplicity", "low_spin", "high_spin"]
         rows = [
             {name: getattr(c, name) for name in names}
-            | {
-                "structures": len(c.frames),
-                "note": "; ".join(c.notes),
-                "reason": c.problem or building_problem(c),
-            }
+            | {"structures": len(c.frames), "note": "; ".join(c.notes), "reason": c.problem or building_problem(c)}
             for c in _read(input, options)[0]
         ]
         return pd.DataFrame(rows).astype(dict.fromkeys(names[3:], "Int64"))

@@ -42,7 +42,7 @@ def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 
 def _drive(campaign: Campaign, as_json: bool, output: Path | None = None, **changes: Any) -> None:
-    here = shlex.quote(min(os.path.relpath(campaign.dir), str(campaign.dir), key=len))
+    here = _quoted(campaign)
     try:
         with display.live(display.summary, display.progress_line) as progress:
             campaign.resume(progress, **changes)
@@ -176,6 +176,17 @@ def predict(
 
 
 @app.command()
+def add(
+    folder: a.Folder, input: a.Input, values: a.Values = None, units: a.Units = None, db: a.Db = None,
+    structures: a.Structures = None, charge: a.Charge = None, multiplicity: a.Multiplicity = None,
+) -> None:
+    """Add candidates, or reference values that you already have, to a running or finished campaign."""
+    options = _options(locals(), "folder", "db")
+    campaign = Campaign(folder, db)
+    out.print(f"{campaign.add(**options):,} rows handed over. {_next_step(campaign)}")
+
+
+@app.command()
 def check(
     input: a.Input, structures: a.Structures = None, charge: a.Charge = None,
     multiplicity: a.Multiplicity = None, as_json: a.Json = False,
@@ -211,6 +222,30 @@ def status(folder: a.Folder, watch: a.Watch = False, as_json: a.Json = False) ->
 def export(folder: a.Folder, output: a.Output = ..., units: a.Units = None, db: a.Db = None) -> None:  # type: ignore[assignment]
     """Write a row for every candidate: its value and interval, or the reason why it has none."""
     Campaign(folder, db).export(Path(str(output)), units)
+
+
+@app.command()
+def stop(folder: a.Folder, now: a.Now = False) -> None:
+    """Tell a running campaign to stop. `resume` takes it up again."""
+    Campaign(folder).stop(now)
+    out.print("The campaign is stopping." if now else "The campaign will stop when its running work is done.")
+
+
+@app.command()
+def retry(folder: a.Folder, cause: a.Cause = None, db: a.Db = None) -> None:
+    """Request again what has failed."""
+    campaign = Campaign(folder, db)
+    count = campaign.retry(cause)
+    out.print(f"{count:,} to try again. {_next_step(campaign)}" if count else "Nothing has failed that way.")
+
+
+def _next_step(campaign: Campaign) -> str:
+    running = campaign.status()["state"] == "running"
+    return "The running campaign takes this up." if running else f"To go on: ccladder resume {_quoted(campaign)}"
+
+
+def _quoted(campaign: Campaign) -> str:
+    return shlex.quote(min(os.path.relpath(campaign.dir), str(campaign.dir), key=len))
 
 
 def _leave(code: int, message: str) -> NoReturn:

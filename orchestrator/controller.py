@@ -18,6 +18,10 @@ from ccladder.orchestrator.spec import Spec, likely_labels
 _PULSE = 0.2  # seconds that the loop waits for a result
 
 
+class Stopped(Exception):
+    """The user has told the campaign to stop."""
+
+
 def _in_background(work: Callable[[], Advice]) -> "Future[Advice]":
     """On a thread that does not keep the process from ending, as those of an executor would."""
     future: Future[Advice] = Future()
@@ -37,13 +41,7 @@ class Controller:
         self, spec: Spec, ledger: Ledger, filler: Filler, learning: Learning, pulse: Callable[[], None]
     ) -> None:
         """`pulse` is called on every turn of the loop."""
-        self._spec, self._ledger, self._filler, self._learning, self._pulse = (
-            spec,
-            ledger,
-            filler,
-            learning,
-            pulse,
-        )
+        self._spec, self._ledger, self._filler, self._learning, self._pulse = (spec, ledger, filler, learning, pulse)
         self._budget = parse_budget(spec.budget)
         #: Rows that an earlier controller left open. They come before any new request.
         self._backlog = deque(ledger.open)
@@ -51,6 +49,8 @@ class Controller:
         self._failed_lately: list[tuple[int, str]] = []
         self._prices = filler.prices()
         self._out_of_time = False
+        #: Start nothing more, and stop once the rows that were started have ended.
+        self.draining = False
         self.advice: Advice | None = None
 
     def run(self) -> str:
@@ -70,17 +70,15 @@ class Controller:
             for level in first
             if row not in self._ledger.at(level) and not self._filler.obstacle(row, level)
         )
-        unfinished = sum(level in first for _, level in self._ledger.open)
-        while wanted or unfinished:
+        while wanted or any(level in first for _, level in self._ledger.open):
             self._start_backlog()
-            while wanted and self._filler.has_room():
+            while wanted and not self._backlog and self._has_room():
                 if not self._affordable(*wanted[0]):
                     wanted.clear()
                     break
                 self._ledger.request(*wanted[0], why="every candidate")
                 self._filler.start(*wanted.popleft())
             self._collect(_PULSE)
-            unfinished = sum(level in first for _, level in self._ledger.open)
 
     def _learn(self) -> str:
         ledger, thinking = self._ledger, None
@@ -97,7 +95,7 @@ class Controller:
             if self.advice:
                 self._start_backlog()
                 self._request_picks()
-            stalled = not ledger.open and (self._exhausted() or ledger.ended == asked_at)
+            stalled = not ledger.open and not self.draining and (self._exhausted() or ledger.ended == asked_at)
             news = ledger.ended - asked_at
             due = not self.advice or news >= self.advice.batch or (news and not self._picks)
             if not thinking and (stalled or (due and not (self.advice and self._exhausted()))):
@@ -110,13 +108,16 @@ class Controller:
                     continue
             self._collect(_PULSE / 10 if thinking else _PULSE)
 
+    def _has_room(self) -> bool:
+        return not self.draining and self._filler.has_room()
+
     def _start_backlog(self) -> None:
-        while self._backlog and self._filler.has_room():
+        while self._backlog and self._has_room():
             self._filler.start(*self._backlog.popleft())
 
     def _request_picks(self) -> None:
         assert self.advice
-        while self._picks and not self._backlog and self._filler.has_room() and not self._exhausted():
+        while self._picks and not self._backlog and self._has_room() and not self._exhausted():
             pick = self._picks.popleft()
             row, level = int(self._learning.rows[pick.row]), pick.rung or self._spec.reference
             if row in self._ledger.at(level) or row in self._ledger.at(self._spec.reference):
@@ -133,6 +134,8 @@ class Controller:
         for filled in results:
             self._failed_lately = [*self._failed_lately, (filled.row, filled.level)] if filled.value is None else []
         self._pulse()
+        if self.draining and len(self._ledger.open) == len(self._backlog):
+            raise Stopped
 
     def _seconds_left(self) -> float:
         """Of the budget, once the open rows have been paid for."""
@@ -158,7 +161,7 @@ class Controller:
     def _exhausted(self) -> bool:
         return self._out_of_time or (self._budget.references is not None and self._left() == 0)
 
-    def seconds_to_go(self) -> float | None:
+    def seconds_to_go(self) -> float:
         """A rough estimate of the wall time left."""
         prices = self._prices.iloc[self._learning.rows].replace(np.inf, np.nan)
         rows, reference = self._learning.rows, self._spec.reference

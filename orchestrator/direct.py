@@ -16,19 +16,21 @@ from ccladder.chem.properties import PROPERTIES, find_property
 from ccladder.chem.units import kcal_per, unit
 from ccladder.db.connection import Database
 from ccladder.db.store import Store
+from ccladder.orchestrator.dispatch import Dispatcher
 from ccladder.orchestrator.fillers import Filled
 from ccladder.orchestrator.folder import Folder
 from ccladder.orchestrator.ladder import recipes
-from ccladder.orchestrator.live import live_filler
+from ccladder.orchestrator.live import LiveFiller
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.orchestrator.replay import read_columns
+from ccladder.orchestrator.site import load_site
 from ccladder.orchestrator.spec import Resources, Spec, checked_level
 
 Counter = Callable[[int, int], None]
 
 
 @contextmanager
-def _scratch_store(resources: Resources) -> Iterator[tuple[Store, Path]]:
+def _scratch_dispatcher(resources: Resources) -> Iterator[Dispatcher]:
     """Batch jobs cannot see this machine's temporary folder."""
     with (
         tempfile.TemporaryDirectory(prefix="ccladder-", dir=Path.cwd() if resources.site else None) as name,
@@ -36,8 +38,8 @@ def _scratch_store(resources: Resources) -> Iterator[tuple[Store, Path]]:
     ):
         store = Store(database, Path(name).name.removeprefix("ccladder-"))
         store.create("", [])
-        with store.lease():
-            yield store, Path(name)
+        with store.lease(), closing(Dispatcher(store, Path(name), load_site(resources))) as dispatcher:
+            yield dispatcher
 
 
 def fill_all(
@@ -45,10 +47,8 @@ def fill_all(
 ) -> dict[tuple[int, str], Filled]:
     jobs = [(row, level) for row in reversed(range(len(candidates))) for level in ladder]
     total, filled = len(jobs), dict[tuple[int, str], Filled]()
-    with (
-        _scratch_store(resources) as (store, folder),
-        live_filler(candidates, ladder, (), resources, store, folder) as filler,
-    ):
+    with _scratch_dispatcher(resources) as dispatcher:
+        filler = LiveFiller(candidates, ladder, (), dispatcher)
         while len(filled) < total:
             while jobs and filler.has_room():
                 filler.start(*jobs.pop())
@@ -104,10 +104,7 @@ def predict(
 
     if not folder.model.exists():
         raise InputError(f"{folder.path} has no model yet; resume it first")
-    fitted, spec = (
-        model.load(folder.model),
-        spec.model_copy(update={"units": unit(units or spec.shown_units())}),
-    )
+    fitted, spec = (model.load(folder.model), spec.model_copy(update={"units": unit(units or spec.shown_units())}))
     first = spec.first_rungs()
     cheap = read_columns(spec, candidates, [*spec.cheap, *(first if spec.replay else ())])
     notes: list[list[str]] = [[] for _ in candidates]

@@ -37,15 +37,17 @@ class _Running:
 
 
 class Dispatcher:
-    def __init__(self, store: Store, folder: Path, pools: dict[str, WorkerPool], timings: Timings) -> None:
-        self._store, self._folder, self._pools, self._timings = store, folder, pools, timings
+    def __init__(self, store: Store, folder: Path, pools: dict[str, WorkerPool]) -> None:
+        self._store, self._folder, self._pools = store, folder, pools
+        self.timings, self.memory = Timings(), pools["main"].limits().memory
         self._attempts = folder / "attempts"
         self._attempts.mkdir(exist_ok=True)
         self._transports: dict[str, Transport] = {}
         self._queues: dict[str, dict[str, Calculation]] = {name: {} for name in pools}
         self._running: dict[Future[Outcome], _Running] = {}
         self._wanted: set[str] = set()
-        self._failures: dict[str, str] = {}
+        #: The cause and reason, by key, of each calculation that has failed for good.
+        self.failures: dict[str, tuple[str, str]] = {}
         self._causes: Counter[tuple[str, str | None]] = Counter()
         self._failing: set[object] = set()
         self._disk_failures, self._restarts, self._resume_at = 0, 0, 0.0
@@ -70,7 +72,7 @@ class Dispatcher:
     def counts(self) -> dict[str, int]:
         running = min(len(self._running), self.slots)
         done, attempts = len(self._succeeded), len(self._recorded) + running
-        return {"done": done, "running": running, "failed": len(self._failures), "attempts": attempts}
+        return {"done": done, "running": running, "failed": len(self.failures), "attempts": attempts}
 
     def _backlog(self, pool: str) -> int:
         return len(self._queues[pool]) + sum(running.pool == pool for running in self._running.values())
@@ -86,7 +88,7 @@ class Dispatcher:
         try:
             return self._stored(task.key)
         except KeyError:
-            return self._stored(task.key) if self._adopt(task) else self._failures.get(task.key)
+            return self._stored(task.key) if self._adopt(task) else self.failures.get(task.key, (None, None))[1]
 
     def _adopt(self, task: Calculation) -> bool:
         """Record the attempts that no controller heard back from. Returns whether one has a result."""
@@ -95,6 +97,12 @@ class Dispatcher:
             if outcome and (outcome.result or (task.key, name) not in self._recorded):
                 self._record(task, name, outcome)
         return any(outcome and outcome.result for outcome in found.values())
+
+    def forgive(self, cause: str | None) -> None:
+        """Let the calculations that failed through `cause`, or through any, be tried again."""
+        for key, (found, _) in list(self.failures.items()):
+            if cause in (None, found):
+                del self.failures[key], self._causes[key, found]
 
     def want(self, task: Calculation) -> None:
         if task.key not in self._wanted:
@@ -169,7 +177,7 @@ class Dispatcher:
             self._queues[running.pool] = {task.key: task} | self._queues[running.pool]
             return False
         if cause:
-            self._failures[task.key] = outcome.reason
+            self.failures[task.key] = cause, outcome.reason
         self._wanted.remove(task.key)
         return True
 
@@ -190,9 +198,10 @@ class Dispatcher:
             self.spent[attempt.key] += attempt.core_seconds
         if attempt.cause is None:
             self._succeeded.add(attempt.key)
-            self._timings.record(attempt.family, attempt.law_seconds, self.spent[attempt.key])
+            self.failures.pop(attempt.key, None)
+            self.timings.record(attempt.family, attempt.law_seconds, self.spent[attempt.key])
         elif attempt.cause == "chemistry":
-            self._failures[attempt.key] = attempt.reason
+            self.failures[attempt.key] = attempt.cause, attempt.reason
 
     def close(self) -> None:
         """Stop the workers, and record how far they got."""

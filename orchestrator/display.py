@@ -143,10 +143,7 @@ def plan(document: dict[str, Any]) -> str:
         "Peak memory": f"{peak:.1f} GB of a worker's {limit:.1f} GB",
     }
     lines = [_fields(f"{document['property']} of {document['candidates']:,} candidates", fields)]
-    for key, heading in (
-        ("too_large", "will not fit, and can only be extrapolated"),
-        ("rejected", "cannot be used"),
-    ):
+    for key, heading in (("too_large", "will not fit, and can only be extrapolated"), ("rejected", "cannot be used")):
         if rows := document[key]:
             lines += [f"{len(rows):,} {heading}:", *(f"  {row['id']}: {row['reason']}" for row in rows[:10])]
             lines += ["  … --json gives them all"] * (len(rows) > 10)

@@ -11,6 +11,7 @@ from ccladder.chem.files import replacing
 from ccladder.db.holder import Holder
 
 FORMAT = 1
+FINISHED = ("target-met", "budget-spent")
 _STALE = 120.0  # seconds without a heartbeat on the snapshot of a controller on another host
 
 

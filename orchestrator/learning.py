@@ -9,6 +9,7 @@ import pandas as pd
 
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.properties import PROPERTIES
+from ccladder.db.records import IMPORTED, Decision
 from ccladder.models.records import REFERENCE, Advice, Goal, Ladder, Pool, Request
 from ccladder.orchestrator.fillers import Filler
 from ccladder.orchestrator.folder import Folder
@@ -25,7 +26,9 @@ class Learning:
     def __init__(
         self, spec: Spec, candidates: Sequence[Candidate], ledger: Ledger, filler: Filler, folder: Folder
     ) -> None:
-        self._spec, self._candidates, self._ledger, self._folder = spec, candidates, ledger, folder
+        self._spec, self.candidates, self.ledger, self._folder = spec, candidates, ledger, folder
+        #: Audits before this position in the ledger count as ordinary labels.
+        self.audit_start = 0
         self.obstacles = {
             row: found for row in range(len(candidates)) if (found := filler.obstacle(row, spec.reference))
         }
@@ -37,17 +40,17 @@ class Learning:
         self.advice: Advice | None = None
 
     def cheap(self) -> pd.DataFrame:
-        return self._imported.assign(**{level: self._ledger.values(level) for level in self._spec.first_rungs()})
+        return self._imported.assign(**{level: self.ledger.values(level) for level in self._spec.first_rungs()})
 
     def has_values(self) -> bool:
-        return any(decision.state == "done" for decision in self._ledger.at(self._spec.reference).values())
+        return any(decision.state == "done" for decision in self.ledger.at(self._spec.reference).values())
 
     def question(self, prices: pd.DataFrame, slots: int, budget_left: int | None) -> Callable[[], Advice]:
         """Read the ledger now. What is returned does the work, and may run on another thread."""
-        spec, ledger, rows = self._spec, self._ledger, self.rows
+        spec, ledger, rows = self._spec, self.ledger, self.rows
         pool = None if self._adviser else self._pool()
         requests = [
-            Request(int(np.searchsorted(rows, d.row)), d.why, d.state, d.value, d.predicted, d.spread)
+            Request(int(np.searchsorted(rows, d.row)), self._why(d), d.state, d.value, d.predicted, d.spread)
             for d in ledger.at(spec.reference).values()
             if d.row not in self.obstacles or self.obstacles[d.row].predictable
         ]
@@ -78,6 +81,9 @@ class Learning:
 
         return answer
 
+    def _why(self, decision: Decision) -> str:
+        return "earlier draw" if decision.position < self.audit_start and decision.why != IMPORTED else decision.why
+
     def save_model(self, path: Path) -> None:
         if self._adviser and self._adviser.model:
             from ccladder.models import model
@@ -85,9 +91,9 @@ class Learning:
             model.save(self._adviser.model, path)
 
     def _pool(self) -> Pool:
-        spec, candidates = self._spec, self._candidates
+        spec, candidates = self._spec, self.candidates
         prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
-        first = next((self._ledger.at(level) for level in spec.first_rungs()), {})
+        first = next((self.ledger.at(level) for level in spec.first_rungs()), {})
         subjects = [
             subject(candidates[row], prop, first[row].detail.states if row in first else ()) for row in self.rows
         ]

@@ -1,21 +1,16 @@
 """Filling ledger rows by running their recipes on workers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 
 import pandas as pd
 
 from ccladder.chem.candidates import Candidate
 from ccladder.db.records import Detail
-from ccladder.db.store import Store
 from ccladder.orchestrator.dispatch import Dispatcher
 from ccladder.orchestrator.fillers import Filled, Obstacle
 from ccladder.orchestrator.prices import Prices
 from ccladder.orchestrator.recipes import Needs, Recipe, Value
-from ccladder.orchestrator.site import load_site
-from ccladder.orchestrator.spec import Resources
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.costs import demand
 
@@ -26,18 +21,11 @@ class LiveFiller:
     live = True
 
     def __init__(
-        self,
-        candidates: Sequence[Candidate],
-        recipes: dict[str, Recipe],
-        prices: Prices,
-        dispatcher: Dispatcher,
+        self, candidates: Sequence[Candidate], recipes: dict[str, Recipe], shared: Sequence[str], dispatcher: Dispatcher
     ) -> None:
-        self._candidates, self._recipes, self._prices, self._dispatcher = (
-            candidates,
-            recipes,
-            prices,
-            dispatcher,
-        )
+        """`shared` are the levels that every candidate climbs."""
+        self._candidates, self._recipes, self._dispatcher = candidates, recipes, dispatcher
+        self._prices = Prices(candidates, recipes, shared, dispatcher.memory)
         self._waiting: dict[str, dict[Job, None]] = defaultdict(dict)
         self._open: set[Job] = set()
         self._filled: list[Filled] = []
@@ -52,7 +40,7 @@ class LiveFiller:
         return self._prices.obstacle(row, level)
 
     def prices(self) -> pd.DataFrame:
-        return self._prices.seconds()
+        return self._prices.seconds(self._dispatcher.timings)
 
     def has_room(self) -> bool:
         return self._dispatcher.has_room() and len(self._filled) < self.slots
@@ -81,11 +69,12 @@ class LiveFiller:
         if isinstance(outcome, Value):
             self._filled.append(Filled(row, level, outcome.kcal, seconds, Detail(outcome.notes, outcome.states)))
         else:
-            self._filled.append(Filled(row, level, None, seconds, Detail((str(outcome),))))
+            cause = next((self._dispatcher.failures[key][0] for key in used & self._dispatcher.failures.keys()), None)
+            self._filled.append(Filled(row, level, None, seconds, Detail((str(outcome),), cause=cause)))
 
     def collect(self, timeout: float) -> list[Filled]:
         for key in self._dispatcher.collect(0 if self._filled else timeout):
-            for job in self._waiting.pop(key):
+            for job in self._waiting.pop(key, ()):
                 if job in self._open:
                     self._advance(*job)
         filled, self._filled = self._filled, []
@@ -97,18 +86,5 @@ class LiveFiller:
     def core_seconds(self) -> float:
         return self._dispatcher.core_seconds
 
-
-@contextmanager
-def live_filler(
-    candidates: Sequence[Candidate],
-    recipes: dict[str, Recipe],
-    shared: Sequence[str],
-    resources: Resources,
-    store: Store,
-    folder: Path,
-) -> Iterator[LiveFiller]:
-    """Workers start with the first calculation that is not stored, and stop on leaving."""
-    pools = load_site(resources)
-    prices = Prices(candidates, recipes, shared, pools["main"].limits().memory)
-    with closing(Dispatcher(store, folder, pools, prices.timings)) as dispatcher:
-        yield LiveFiller(candidates, recipes, prices, dispatcher)
+    def geometries(self, level: str) -> list[str]:
+        return self._prices.geometries(level)

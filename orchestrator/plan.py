@@ -29,7 +29,7 @@ def plan(spec: Spec, candidates: Sequence[Candidate]) -> dict[str, Any]:
     return {
         "property": spec.property,
         "reference": spec.reference,
-        "geometry": " or ".join(sorted({ladder[spec.reference].geometry_name(c) for c in candidates} - {""})),
+        "geometry": " or ".join(sorted(set(prices.geometries(spec.reference)) - {""})),
         "ladder": [*spec.cheap, *(spec.ladder or ())],
         "candidates": len(candidates),
         "likely_references": labels,

@@ -46,9 +46,10 @@ class Prices:
         self, candidates: Sequence[Candidate], recipes: dict[str, Recipe], shared: Sequence[str], memory: int
     ) -> None:
         """Later levels do not pay again for the calculations of the `shared` ones, which every candidate climbs."""
-        self.timings, self._levels = Timings(), list(recipes)
+        self._levels, self._recipes = list(recipes), recipes
         reference, kinds = recipes[self._levels[-1]], dict[Hashable, tuple[int, Candidate]]()
         self._kind = np.array([kinds.setdefault(_likeness(reference, c), (len(kinds), c))[0] for c in candidates])
+        self._examples = [candidate for _, candidate in kinds.values()]
         self._obstacles: dict[tuple[int, str], Obstacle] = {}
         self._peaks = np.zeros((len(kinds), len(recipes)))
         laws = []
@@ -71,14 +72,18 @@ class Prices:
     def obstacle(self, row: int, level: str) -> Obstacle | None:
         return self._obstacles.get((self._kind[row], level))
 
+    def geometries(self, level: str) -> list[str]:
+        names = [self._recipes[level].geometry_name(candidate) for candidate in self._examples]
+        return [names[kind] for kind in self._kind]
+
     def peaks(self) -> pd.DataFrame:
         return pd.DataFrame(self._peaks[self._kind], columns=self._levels)
 
-    def seconds(self) -> pd.DataFrame:
+    def seconds(self, timings: Timings | None = None) -> pd.DataFrame:
         """Predicted core-seconds, by candidate and level. Infinite where there is an obstacle."""
         table = np.full(self._peaks.shape, 1e-3)
         for name, laws in self._laws.groupby("family"):
-            corrected = self.timings.seconds(str(name), laws["law"].to_numpy())
+            corrected = (timings or Timings()).seconds(str(name), laws["law"].to_numpy())
             np.add.at(table, (laws["kind"].to_numpy(), laws["column"].to_numpy()), corrected)
         for kind, level in self._obstacles:
             table[kind, self._levels.index(level)] = np.inf

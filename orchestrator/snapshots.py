@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.units import kcal_per
 from ccladder.db.records import IMPORTED
 from ccladder.models.records import Advice, Claim
 from ccladder.orchestrator.learning import Learning
-from ccladder.orchestrator.ledger import Ledger
 from ccladder.orchestrator.spec import Spec
 from ccladder.workers.failures import BONDS_CHANGED
 
@@ -20,15 +18,9 @@ SOURCES = ("computed", "imported", "predicted", "extrapolated", "pending", "fail
 _SUSPECT = "this value is far from what the others suggest; check the structure and its electronic state"
 
 
-def results_table(
-    spec: Spec,
-    candidates: Sequence[Candidate],
-    geometries: Sequence[str],
-    ledger: Ledger,
-    learning: Learning,
-    over: bool,
-) -> pd.DataFrame:
+def results_table(spec: Spec, geometries: Sequence[str], learning: Learning, over: bool) -> pd.DataFrame:
     """One row per candidate, in `spec.shown_units()`. Columns of energies are listed in `attrs`."""
+    candidates, ledger = learning.candidates, learning.ledger
     size, rows, advice = len(candidates), learning.rows, learning.advice
     value, lower, upper, distance = np.full((4, size), np.nan)
     source = np.full(size, "pending", dtype=object)
@@ -46,10 +38,7 @@ def results_table(
     for row, decision in ledger.at(spec.reference).items():
         if decision.state == "done":
             value[row] = lower[row] = upper[row] = decision.value
-            source[row], notes[row] = (
-                "imported" if decision.why == IMPORTED else "computed",
-                decision.detail.notes,
-            )
+            source[row], notes[row] = ("imported" if decision.why == IMPORTED else "computed", decision.detail.notes)
             reasons.pop(row, None)
         elif decision.state == "failed":
             reasons[row] = f"the reference failed: {decision.detail.notes[0]}"

@@ -10,14 +10,7 @@ from ccladder.chem.levels import DEFAULT_REFERENCE, parse_level, split_levels
 from ccladder.chem.properties import PROPERTIES, find_property
 from ccladder.chem.units import unit
 from ccladder.models.records import Goal, Strategy
-from ccladder.orchestrator.options import (
-    checked,
-    parse_accuracy,
-    parse_budget,
-    parse_find,
-    parse_memory,
-    validated,
-)
+from ccladder.orchestrator.options import checked, parse_accuracy, parse_budget, parse_find, parse_memory, validated
 
 DEFAULT_TARGET = "1 kcal/mol"
 #: What a resume may change. The rest gives the stored results their meaning.

@@ -59,7 +59,7 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
     try:
         with os.fdopen(reading, "rb") as pipe:
             process, reported, message = psutil.Process(child), time.time(), b""
-            while not select.select([pipe], [], [], _POLL)[0]:
+            while not select.select([pipe], [], [], min(_POLL, limits.seconds or _POLL))[0]:
                 if breach := _breach(process, limits, outcome):
                     outcome = breach
                     break

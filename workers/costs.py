@@ -55,13 +55,7 @@ def demand(task: Calculation) -> Demand:
 
 @lru_cache(4096)
 def _demand(
-    kind: str,
-    method: str,
-    basis: Basis,
-    symbols: tuple[str, ...],
-    charge: int,
-    multiplicity: int,
-    guides: int,
+    kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int, guides: int
 ) -> Demand:
     atoms, is_open = len(symbols), multiplicity > 1
     if method == XTB:

@@ -12,6 +12,7 @@ from ccladder.workers.scf_steps import Point, Step, canonical, descent, pulay
 from ccladder.workers.workspace import Array, Checkpoint
 
 _SAME_STATE = 0.8  # the least overlap of any occupied orbital with the guide's
+_RELAXED = 0.6  # the same for a guide that is only a guess, whose hole may localise
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,18 @@ class HartreeFock:
         held = None if guide is None else self._completed(guide)
         recovery = [  # how to step, from where, and how many times
             (pulay(mol, held, shift=0.0), checkpoint.load().get("occupied", start), 25),
-            (descent(mol), start, 200),
-            (pulay(mol, held, shift=0.4), start, 150),
+            (descent(mol), start, 200),  # quick and sure, but it slides off a state that is a saddle point
+            (pulay(mol, held, shift=0.0), start, 70),
+            (pulay(mol, held, shift=0.4), start, 150 if hold else 70),
         ]
+        other = None
         for steps, begin, most in recovery:
-            found = self._iterate(mol, self._completed(begin), steps, most, tolerance, checkpoint)
-            if found and (guide is None or not hold or self.resemblance(mol, found.occupied, guide) > _SAME_STATE):
-                return found
+            if found := self._iterate(mol, self._completed(begin), steps, most, tolerance, checkpoint):
+                if guide is None or self.resemblance(mol, found.occupied, guide) > (_SAME_STATE if hold else _RELAXED):
+                    return found
+                other = other or (None if hold else found)
+        if other:
+            return other
         raise ChemistryError("the SCF did not converge to the intended state, by DIIS, descent or a level shift")
 
     def resemblance(self, mol: Any, first: Array, second: Array) -> float:

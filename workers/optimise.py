@@ -67,11 +67,7 @@ def minimise(
     coordinates = DelocalizedInternalCoordinates(molecule, build=True, connect=False, addcart=False)
     # Soft torsions move long after the energy has settled, so the limits on the step are wide.
     parameters = OptParams(
-        maxiter=_MOST_STEPS,
-        convergence_energy=3e-6,
-        convergence_drms=6e-3,
-        convergence_dmax=1.2e-2,
-        subfrctor=2,
+        maxiter=_MOST_STEPS, convergence_energy=3e-6, convergence_drms=6e-3, convergence_dmax=1.2e-2, subfrctor=2
     )
     if model:
         with suppress(xtb.XtbError):

@@ -61,7 +61,7 @@ def _rivals(states: list[dict[str, Array]]) -> list[dict[str, Array]]:
     rivals: list[dict[str, Array]] = []
     for state in states:
         repeat = any(max(abs(state[name] - rival[name]) for name in ("hf", "mp2")) < _DEGENERATE for rival in rivals)
-        if not repeat and min(state["mp2"] - lowest, damped(state) - damped(states[0])) < _RIVAL_WINDOW:
+        if not repeat and min(float(state["mp2"]) - lowest, damped(state) - damped(states[0])) < _RIVAL_WINDOW:
             rivals.append(state)
     return rivals
 

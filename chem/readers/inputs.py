@@ -35,10 +35,7 @@ def names_a_file(source: Source) -> bool:
 
 
 def read_entries(
-    source: Source,
-    structures: str | Path | None = None,
-    charge: int | None = None,
-    multiplicity: int | None = None,
+    source: Source, structures: str | Path | None = None, charge: int | None = None, multiplicity: int | None = None
 ) -> list[Entry]:
     """`structures` is joined to the rows by id. `charge` and `multiplicity` are for 3D structures that state none."""
     if isinstance(source, pd.DataFrame):
@@ -61,10 +58,7 @@ def read_entries(
 
 
 def read_candidates(
-    source: Source,
-    structures: str | Path | None = None,
-    charge: int | None = None,
-    multiplicity: int | None = None,
+    source: Source, structures: str | Path | None = None, charge: int | None = None, multiplicity: int | None = None
 ) -> list[Candidate]:
     """One candidate for every row, whether or not it can be used."""
     entries = read_entries(source, structures, charge, multiplicity)

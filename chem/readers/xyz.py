@@ -87,10 +87,7 @@ def _merged(frames: list[Entry]) -> list[Entry]:
             key: text for key, text in (entry.known | earlier.known).items() if key not in ("charge", "multiplicity")
         }
         merged[latest[name]] = replace(
-            earlier,
-            known=known,
-            frames=earlier.frames + entry.frames,
-            problem=earlier.problem or entry.problem,
+            earlier, known=known, frames=earlier.frames + entry.frames, problem=earlier.problem or entry.problem
         )
     return merged
 

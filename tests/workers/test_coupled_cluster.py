@@ -19,14 +19,7 @@ METHYLENE = Geometry.of(list("CHH"), [[0, 0, 0.1], [0, 0.99, -0.32], [0, -0.98, 
 HYDROGEN = Geometry.of(list("HH"), [[0, 0, 0], [0, 0, 0.9]])
 METHANOL = Geometry.of(
     list("COHHHH"),
-    [
-        [-0.05, 0.66, 0],
-        [-0.05, -0.76, 0],
-        [-1.09, 0.98, 0],
-        [0.44, 1.08, 0.89],
-        [0.44, 1.08, -0.89],
-        [0.86, -1.06, 0],
-    ],
+    [[-0.05, 0.66, 0], [-0.05, -0.76, 0], [-1.09, 0.98, 0], [0.44, 1.08, 0.89], [0.44, 1.08, -0.89], [0.86, -1.06, 0]],
 )
 
 
@@ -85,12 +78,7 @@ def test_fitted_integrals_in_low_precision_keep_an_ionisation_energy():
 
 @pytest.mark.parametrize(
     ("geometry", "charge", "multiplicity", "basis"),
-    [
-        (HYDROGEN, 1, 2, "cc-pvdz"),
-        (atom("He"), 0, 1, "sto-3g"),
-        (atom("C"), 4, 1, "6-31g"),
-        (atom("C"), 3, 2, "6-31g"),
-    ],
+    [(HYDROGEN, 1, 2, "cc-pvdz"), (atom("He"), 0, 1, "sto-3g"), (atom("C"), 4, 1, "6-31g"), (atom("C"), 3, 2, "6-31g")],
     ids=["one electron", "no virtuals", "core only", "one valence electron"],
 )
 def test_nothing_to_correlate_gives_the_hartree_fock_energy(geometry, charge, multiplicity, basis):

@@ -33,11 +33,7 @@ DOUBLE = Precision(torch.float64, 1e-10, 1e-7)
 
 @torch.inference_mode()
 def coupled_cluster(
-    space: ActiveSpace,
-    factors: Factors,
-    workspace: Workspace,
-    with_triples: bool,
-    precision: Precision = SINGLE,
+    space: ActiveSpace, factors: Factors, workspace: Workspace, with_triples: bool, precision: Precision = SINGLE
 ) -> dict[str, float]:
     """The MP2, CCSD and CCSD(T) correlation energies in Eh, the T1 diagnostic and the largest doubles amplitude."""
     if sum(spin.electrons for spin in space.spins) < 2 or not space.spins[1].virtual.size:

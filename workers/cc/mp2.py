@@ -85,8 +85,7 @@ def hole_energies(determinant: Determinant, frozen: int, count: int) -> Array:
             holes * (2 * holes - holes.transpose(0, 1)), 1 / (energies[p] - occupied[:, None, None] - gaps)
         )
         pairing = dot(
-            particles * (2 * particles - particles.transpose(0, 2)),
-            1 / (energies[p] - virtual[:, None, None] + gaps),
+            particles * (2 * particles - particles.transpose(0, 2)), 1 / (energies[p] - virtual[:, None, None] + gaps)
         )
         estimates.append(-float(energies[p]) - (relaxation + pairing) / 2)
     return np.array(estimates)

@@ -30,11 +30,7 @@ class Spin:
         occupied_energies, occupied = np.linalg.eigh(fock[:electrons, :electrons])
         virtual_energies, virtual = np.linalg.eigh(fock[electrons:, electrons:])
         return cls(
-            fock,
-            unit[:, :electrons] @ occupied,
-            unit[:, electrons:] @ virtual,
-            occupied_energies,
-            virtual_energies,
+            fock, unit[:, :electrons] @ occupied, unit[:, electrons:] @ virtual, occupied_energies, virtual_energies
         )
 
     @property

@@ -1,0 +1,150 @@
+"""The command line, with real Parsl workers and real coupled cluster."""
+
+import signal
+from contextlib import suppress
+
+import pandas as pd
+import psutil
+import pytest
+from pools import QUICK, SMALL
+from rdkit import Chem
+
+from ccladder.chem.errors import InputError
+from ccladder.orchestrator import Campaign
+
+
+@pytest.fixture
+def pool(tmp_path):
+    (tmp_path / "pool.smi").write_text("\n".join(SMALL))
+    return ["run", "pool.smi", "--dir", "my campaign", *QUICK]
+
+
+@pytest.fixture
+def done(tmp_path):
+    def count():
+        with suppress(InputError):
+            return Campaign(tmp_path / "my campaign").status()["calculations"]["done"]
+        return 0
+
+    return count
+
+
+def test_a_killed_campaign_resumes_and_repeats_nothing(ccladder, pool, done, until, tmp_path, db):
+    controller = ccladder.start(*pool, "--target", "none", "--db", db)
+    until(lambda: done() >= 5)
+    for process in ccladder.processes():  # so that it is still under way when the second controller asks
+        if process.pid != controller.pid and "spawn_main" in " ".join(process.info["cmdline"]):
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+    assert f"being run by process {controller.pid}" in ccladder("resume", "my campaign", "--db", db, status=1)
+    controller.kill()
+    until(lambda: not ccladder.processes())
+    assert ccladder("status", "my campaign", "--json")["state"] == "interrupted"
+    campaign = Campaign(tmp_path / "my campaign", db)
+    before = campaign.attempts()
+
+    status = ccladder("resume", "my campaign", "--db", db, "--json")
+    successes = campaign.attempts().query("cause.isna()")
+    assert status["candidates"]["computed"] == len(SMALL)
+    assert len(before) < len(successes) == successes["key"].nunique() == status["calculations"]["done"]
+    assert set(before["name"]) < set(campaign.attempts()["name"])
+    until(lambda: not ccladder.processes())
+
+
+def test_ctrl_c_and_stop_say_how_to_resume_and_lost_workers_are_replaced(ccladder, pool, done, until, tmp_path):
+    controller = ccladder.start(*pool, "--target", "none")
+    until(lambda: done() >= 3)
+    controller.send_signal(signal.SIGINT)
+    assert "ccladder resume 'my campaign'" in controller.communicate()[1]
+    assert (controller.returncode, ccladder("status", "my campaign", "--json")["state"]) == (1, "interrupted")
+    until(lambda: not ccladder.processes())
+
+    campaign, controller = Campaign(tmp_path / "my campaign"), ccladder.start("resume", "my campaign")
+    until(lambda: campaign.status()["state"] == "running")
+    campaign.stop()
+    assert "told to stop" in controller.communicate()[0]
+
+    seen, controller = done(), ccladder.start("resume", "my campaign")
+    until(lambda: done() > seen)
+    next(p for p in ccladder.processes() if p.info["cmdline"][-1].endswith("interchange")).kill()
+    campaign.add(["S"])
+    assert (controller.wait(600), campaign.status()["candidates"]["computed"]) == (0, len(SMALL) + 1)
+
+
+def test_a_bad_candidate_affects_only_itself(ccladder, tmp_path):
+    for name in ("models", "db", "random", "parsl"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the user has a module of this name')")
+    bad = {
+        "C1CC,": "not a valid SMILES",
+        "O,2": "impossible",
+        "[XeH2],": "no functions for Xe",
+        "C" * 18 + ",": "memory",
+    }
+    (tmp_path / "pool.csv").write_text("\n".join(["smiles,multiplicity", *bad, *SMALL[:8]]))
+    (tmp_path / "campaign.toml").write_text('input = "pool.csv"\nbudget = 5\nmemory = "1GB"\ntarget = "0.01 kcal/mol"')
+    said = ccladder("run", "campaign.toml", *QUICK, "--dir", "c", "-o", "out.csv")
+    results = pd.read_csv(tmp_path / "out.csv")
+    assert "the target is not met" in said
+    assert list(results["source"][:4]) == ["failed", "failed", "failed", "extrapolated"]
+    assert all(reason in note for reason, note in zip(bad.values(), results["note"], strict=False))
+    assert results["source"][4:].value_counts().to_dict() == {"computed": 5, "predicted": 3}
+
+    ccladder("export", "c", "-o", "out.sdf")
+    ethylene = Chem.SDMolSupplier(str(tmp_path / "out.sdf"))[9]
+    assert (Chem.MolToSmiles(ethylene), ethylene.GetConformer().Is3D()) == ("C=C", True)
+    (new,) = ccladder("predict", "c", "CC=C", "--workers", 1, "--json")
+    assert 8 < new["value"] < 11
+
+
+def test_compute_gives_the_states_behind_a_value(ccladder):
+    (water,) = ccladder("compute", "O", "--property", "vertical-ip", "--level", "ccsd(t)/cc-pvdz//xtb", "--json")
+    neutral, cation = water["states"]
+    assert (water["units"], cation["charge"], cation["multiplicity"]) == ("eV", 1, 2)
+    assert water["value"] == pytest.approx((cation["energy"] - neutral["energy"]) * 27.211386)
+    assert water["value"] == pytest.approx(11.94, abs=0.05)
+
+
+def test_a_second_campaign_on_one_database_computes_nothing_again(ccladder, db):
+    first, second = (ccladder("run", "O", *QUICK, "--db", db, "--dir", name, "--json") for name in "ab")
+    assert first["state"] == second["state"] == "target-met"
+    assert first["calculations"]["attempts"] > second["calculations"]["attempts"] == 0
+
+
+def test_a_run_of_failures_pauses_the_campaign_and_uses_up_no_candidate(ccladder, pool, tmp_path):
+    (tmp_path / "site.toml").write_text('scratch = "no-such-folder"')
+    assert "cannot write to no-such-folder" in ccladder(*pool, "--site", "site.toml", status=1)
+    (tmp_path / "site.toml").write_text('timeout = "0.001s"')
+    assert "one calculation after another" in ccladder("resume", "my campaign", status=1)
+    campaign = Campaign(tmp_path / "my campaign")
+    assert campaign.status()["state"] == "paused"
+    assert "failed" not in set(campaign.ledger()["state"])
+
+
+def test_what_timed_out_is_retried_by_cause(ccladder, tmp_path):
+    (tmp_path / "site.toml").write_text('timeout = "0.001s"')
+    assert "No candidate has a value" in ccladder("run", "O", *QUICK, "--dir", "c", "--site", "site.toml", status=1)
+    (tmp_path / "site.toml").write_text("")
+    campaign = Campaign(tmp_path / "c")
+    assert "ran past the limit" in campaign.results()["note"][0]
+    assert campaign.retry("memory") == 0 < campaign.retry("timeout")
+    assert ccladder("resume", "c", "--json")["candidates"]["computed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["run", "missing.csv", "--property", "energy"], "missing.csv cannot be read"),
+        (["run", "O", "--propery", "energy"], "--propery"),
+        (["compute", "C(", "--property", "energy"], "not a valid SMILES"),
+        (["status", "."], "is not a campaign"),
+    ],
+)
+def test_bad_input_ends_with_status_2(ccladder, arguments, named):
+    assert named in ccladder(*arguments, status=2)
+
+
+def test_check_shows_what_is_unknown_and_what_is_rejected(ccladder, tmp_path):
+    (tmp_path / "pool.xyz").write_text("1\niron\nFe 0 0 0\n1\nnothing\nQq 0 0 0\n")
+    report = ccladder("check", "pool.xyz", "--json")
+    assert [(row["id"], row["charge"], row["multiplicity"]) for row in report["candidates"]] == [("iron", None, None)]
+    assert [(row["line"], row["reason"]) for row in report["rejected"]] == [(4, "'Qq' is not an element")]

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ccladder.chem.errors import InputError
+from ccladder.models.records import Hits
+from ccladder.orchestrator import Campaign
+from ccladder.orchestrator.options import Budget, parse_accuracy, parse_budget, parse_find, parse_memory
+from ccladder.workers.costs import Timings
+
+
+def test_options_are_read_as_they_are_typed():
+    assert [parse_budget(text) for text in ("200", "20core-h", "1.5 core-hours", "90 cpu min")] == [
+        Budget(200),
+        *(Budget(core_seconds=seconds) for seconds in (72_000, 5400, 5400)),
+    ]
+    assert parse_find("between 5 and -5 kcal/mol") == Hits(-5, 5)
+    assert parse_find("Below 8eV").high == pytest.approx(184.484, abs=1e-3)
+    assert parse_find("highest  7") == Hits(count=7, highest=True)
+    assert parse_memory("1.5 GB") == parse_memory("1536M") == 3 * 2**29
+
+
+@given(
+    st.sampled_from([parse_accuracy, parse_budget, parse_find, parse_memory]),
+    st.lists(st.sampled_from("between below lowest and 0 5 -1 1e999 . eV GB core-h ²".split()), max_size=5),  # noqa: SIM905
+)
+def test_any_option_is_understood_or_quoted_back(parse, words):
+    try:
+        assert parse(" ".join(words)) != 0 or parse is parse_memory
+    except InputError as error:
+        assert "'" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"property": None}, "property: choose one of"),
+        ({"property": "vertical-ipp"}, "did you mean vertical-ip"),
+        ({"refrence": "mp2/cc-pvdz"}, "refrence: there is no such setting; did you mean reference"),
+        ({"reference": "ccsd(t)/cc-pvxz"}, "reference: PySCF has no basis"),
+        ({"ladder": "b3lpy/def2-svp"}, "ladder: 'b3lpy'"),
+        ({"target": "1"}, "target: '1' needs a unit"),
+        ({"budget": 0}, "budget"),
+        ({"workers": 0}, "workers"),
+        ({"strategy": "best"}, "strategy"),
+        ({"cheap": "dft"}, "units"),
+        ({"cheap": "dft", "units": "eV"}, "no column 'dft'"),
+        ({"db": "mysql://127.0.0.1/x"}, "db must be"),
+        ({"site": "nowhere.toml"}, "nowhere.toml cannot be read"),
+        ({"start_from": "nowhere"}, "is not a campaign"),
+    ],
+)
+def test_a_bad_option_is_named_and_leaves_no_folder(tmp_path, options, named):
+    with pytest.raises(InputError, match=named):
+        Campaign.create(["O", "N"], **{"dir": tmp_path / "campaign", "property": "vertical-ip"} | options)
+    assert not (tmp_path / "campaign").exists()
+
+
+def test_a_plan_prices_the_pool_and_names_what_will_not_fit():
+    pool = ["O", "CCO", "c1ccc2ccccc2c1" + "C" * 10, "C(", *("C" * n + "F" for n in (1, 2, 3))] * 30
+    plan = Campaign.plan(pool, property="vertical-ip", memory="4GB")
+    assert (len(plan["too_large"]), len(plan["rejected"])) == (30, 30)
+    assert plan["geometry"] == "b3lyp/def2-svp"
+    assert 0 < plan["peak_memory"] <= 4 * 2**30
+    assert plan["likely_references"] < 150
+
+
+@given(st.floats(0.1, 10), st.floats(0.8, 1.2))
+def test_timings_learn_a_machines_factor_and_power(factor, power):
+    timings, law = Timings(), np.geomspace(0.1, 1000, 60)
+    for seconds in law:
+        timings.record("timed", seconds, factor * seconds**power)
+    np.testing.assert_allclose(timings.seconds("timed", law), factor * law**power, rtol=0.03)
+    middle = np.array([10.0])
+    np.testing.assert_allclose(timings.seconds("untimed", middle), factor * middle**power, rtol=0.1)

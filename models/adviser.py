@@ -42,11 +42,7 @@ class Adviser:
         self._inputs = self._encoder.encode(self._features, self._cheap)
 
     def advise(
-        self,
-        requests: Sequence[Request],
-        slots: int = 1,
-        budget_left: int | None = None,
-        ladder: Ladder | None = None,
+        self, requests: Sequence[Request], slots: int = 1, budget_left: int | None = None, ladder: Ladder | None = None
     ) -> Advice:
         """Only the default strategy climbs the ladder. No more references are picked than `budget_left`."""
         rng = np.random.default_rng([self._seed, len(requests)])
@@ -63,7 +59,7 @@ class Adviser:
         labelled = Labels(self._features.iloc[rows], self._cheap.iloc[rows], values[rows])
         self.model = Model(self._encoder, learner, labelled, calibration.half_width)
         forecast = self.model.forecast_encoded(self._inputs.take(every), self._pool.features, every)
-        standing = goals.assess(self._goal, forecast, progress, stopping.audit_ratios(requests), calibration)
+        standing = goals.assess(self._goal, forecast, progress, stopping.Audit.of(requests), calibration)
 
         batch = min((labels + np.isfinite(progress.middle).sum()) // 7, _LARGEST_BATCH)
         batch = int(max(min(batch, standing.labels_left // 3) if standing.labels_left else batch, 2))

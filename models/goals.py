@@ -27,17 +27,19 @@ class Standing:
     labels_left: int | None
 
 
-def assess(goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, calibration: Calibration) -> Standing:
+def assess(
+    goal: Goal, forecast: Forecast, progress: Progress, audit: stopping.Audit, calibration: Calibration
+) -> Standing:
     """The parts of the goal are worked on in turn: the hits, the tolerance, and last the mean error."""
     rest, spread = progress.rest, forecast.spread
-    claim = stopping.claim(ratios, spread[rest], int(progress.covered.sum()), calibration.mean)
+    claim = stopping.claim(audit, spread[rest], int(progress.covered.sum()), calibration.mean)
     trusted = calibration.scored >= _FEWEST_SCORED or not rest.any()
     loss, reason, share = spread, "lowers the pool's error most", 0.0
     found, unmet = None, []  # for each part that does not hold, the labels that it may yet need
 
     if goal.target is not None and (claim.upper_bound is None or claim.upper_bound > goal.target):
         excess, labels = (claim.estimate or 0) / goal.target, int(np.isfinite(progress.known).sum())
-        outlook = stopping.outlook(ratios, spread[rest], progress.options.seconds[rest, 0], excess, labels)
+        outlook = stopping.outlook(audit, spread[rest], progress.options.seconds[rest, 0], excess, labels)
         share = outlook.audit_share
         unmet.append(outlook.labels)
     if goal.tolerance is not None:
@@ -49,11 +51,7 @@ def assess(goal: Goal, forecast: Forecast, progress: Progress, ratios: Floats, c
         found = screening.screen(goal.find, forecast, progress.known)
         doubt = screening.doubt(found) * rest
         if (needed := screening.labels_left(goal.find, found, rest)) or not trusted:
-            loss, reason, share = (
-                doubt + _AT_EASE * doubt.mean() * spread / spread.mean(),
-                "may be a hit",
-                0.0,
-            )
+            loss, reason, share = (doubt + _AT_EASE * doubt.mean() * spread / spread.mean(), "may be a hit", 0.0)
             unmet.append(needed)
 
     aimless = goal == Goal()

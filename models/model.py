@@ -48,10 +48,7 @@ class Model:
         learner = self.learner
         found = learner.predict(inputs, rows) if isinstance(learner, Process) else learner.predict(inputs)
         outside = (found.distance > _FAR) | self._has_new_element(features)
-        lower, upper = (
-            found.mean - self.half_width * found.spread,
-            found.mean + self.half_width * found.spread,
-        )
+        lower, upper = (found.mean - self.half_width * found.spread, found.mean + self.half_width * found.spread)
         return Forecast(found.mean, lower, upper, found.spread, found.distance, outside)
 
     def _has_new_element(self, features: pd.DataFrame) -> Mask:

@@ -13,15 +13,7 @@ from torch import Tensor
 
 from ccladder.models.encoding import Inputs
 from ccladder.models.kernel import Embedded, Kernel, Points, distances, gram, variance
-from ccladder.models.latent import (
-    CHUNK,
-    MEAN_SIZE,
-    SMALLEST,
-    Estimate,
-    nearest_mean,
-    typical_distance,
-    typical_size,
-)
+from ccladder.models.latent import CHUNK, MEAN_SIZE, SMALLEST, Estimate, nearest_mean, typical_distance, typical_size
 from ccladder.models.posterior import Difficulty, Posterior, tune
 from ccladder.models.records import Floats, Indices
 

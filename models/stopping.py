@@ -7,6 +7,7 @@ over their summed spread, whether or not the spreads tell easy rows from hard on
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import stats
@@ -16,53 +17,81 @@ from ccladder.models.records import Claim, Floats, Request
 
 AUDIT = "audit"
 _FEWEST = 3  # scored audit members before any bound is given
-_ALPHA = 0.025  # for one look at the bound, of the 5% allowed over all looks
+_RISK = 0.04  # the most that one look at the bound may take
+_TAIL, _WILD = 2.0, 15.0  # times the audit's mean ratio: where the tail starts, and the most that a non-member counts
+_SMALL_AUDIT, _LARGE_AUDIT = 10, 200
 _LEARNING = 0.3  # errors fall about as this power of the number of labels
 _AUDIT_TEACHES = 0.5  # of what a chosen label does
 _SHARES = (0.08, 0.85)  # the least and the most audits among the requests for the reference
 
 
-def audit_ratios(requests: Sequence[Request]) -> Floats:
-    """Error over spread for each audit member, in the order drawn, up to the first that is still open.
+@dataclass(frozen=True)
+class Audit:
+    """The ratios of error to spread."""
 
-    Those behind it wait their turn, or the quick ones would speak for the slow. A member that failed stays in, as
-    does the open one if a later one has overtaken it. Both are taken to be worse than the worst ones seen.
-    """
-    audit = [r for r in requests if r.why == AUDIT and r.predicted is not None and r.spread]
-    waiting = next((place for place, request in enumerate(audit) if request.state == "open"), len(audit))
-    overtaken = any(request.state != "open" for request in audit[waiting:])
-    ratios = np.array([ratio(request) for request in audit[: waiting + overtaken]])
-    lost = np.isnan(ratios)
-    if lost.all():
-        return np.zeros(0)
-    if lost.any():
+    size: int
+    mean: float = 0.0
+    #: Of a gamma distribution as dispersed as the ratios, and never with a lighter tail than the exponential's.
+    shape: float = 1.0
+
+    @classmethod
+    def of(cls, requests: Sequence[Request]) -> Self:
+        """Members count in the order drawn, up to the first that is still open.
+
+        Those behind it wait their turn, or the quick ones would speak for the slow. A member that failed stays in, as
+        does the open one if a later one has overtaken it. Both are taken to be worse than the worst ones seen.
+        """
+        members = [r for r in requests if r.why == AUDIT and r.predicted is not None and r.spread]
+        waiting = next((place for place, member in enumerate(members) if member.state == "open"), len(members))
+        overtaken = any(member.state != "open" for member in members[waiting:])
+        ratios = np.array([ratio(member) for member in members[: waiting + overtaken]])
+        seen = np.sort(ratios[~np.isnan(ratios)])
+        if not len(seen):
+            return cls(0)
+        # A small audit may have been spared the failures that the other requests met.
+        failing = np.mean([request.state == "failed" for request in requests if request.state != "open"])
+        lost = max(1 - len(seen) / len(ratios), float(failing))
         # An exponential tail exceeds any threshold by its mean.
-        seen = np.sort(ratios[~lost])
-        ratios[lost] = seen[-lost.sum() :].mean() + seen.mean()
-    return ratios
+        worst = seen[-max(round(lost * len(ratios)), 1) :].mean() + seen.mean()
+        others = np.array([ratio(request) for request in requests if request.why != AUDIT])
+        mean, shape = _moments(seen, others[~np.isnan(others)])
+        return cls(len(seen), (1 - lost) * mean + lost * worst, shape)
 
 
-def claim(ratios: Floats, spreads: Floats, covers: int, guess: float = 1.0) -> Claim:
+def _moments(audited: Floats, others: Floats) -> tuple[float, float]:
+    """The mean and the shape of the ratios.
+
+    Rare large errors are what an audit misses, so the other scored forecasts bear witness to the tail too. They can
+    only raise the mean above the audit's own.
+    """
+    edge = _TAIL * audited.mean()
+    every = np.append(audited, np.minimum(others, _WILD * audited.mean()))
+    body = np.minimum(audited, edge)
+    mean = body.mean() + max(np.maximum(ratios - edge, 0).mean() for ratios in (audited, every))
+    variance = body.var() + (every.var() - np.minimum(every, edge).var()) * len(audited) / len(every)
+    return mean, min(1.0, mean**2 / variance) if variance > 0 else 1.0
+
+
+def claim(audit: Audit, spreads: Floats, covers: int, guess: float = 1.0) -> Claim:
     """`spreads` are those of the covered rows that have no reference value yet.
 
     `guess` is the ratio expected without an audit. It steadies the estimate, and has no part in the bound.
     """
     if not len(spreads):
         return Claim(covers, 0.0, 0.0, None)
-    total = spreads.sum() * (ratios.sum() + _FEWEST * guess) / (len(ratios) + _FEWEST)
+    total = spreads.sum() * (audit.size * audit.mean + _FEWEST * guess) / (audit.size + _FEWEST)
     bound = None
-    if len(ratios) >= _FEWEST:
-        margin = _margin(ratios, len(ratios), _effective_rows(spreads))
-        bound = float(max(spreads.sum() * ratios.mean() * margin, total) / covers)
+    if audit.size >= _FEWEST:
+        margin = _margin(audit.shape, audit.size, _effective_rows(spreads))
+        bound = float(max(spreads.sum() * audit.mean * margin, total) / covers)
     return Claim(covers, float(total / covers), bound, float(total / len(spreads)))
 
 
-def _margin(ratios: Floats, audits: Floats | int, rows: Floats | float) -> Floats:
+def _margin(shape: float, audits: Floats | int, rows: Floats | float) -> Floats:
     """The bound over the estimate. Two means of gamma variables, the pool's and the audit's, have an F ratio."""
-    shape = 1.0
-    if len(ratios) >= _FEWEST and ratios.var() > 0:
-        shape = min(shape, ratios.mean() ** 2 / ratios.var(ddof=1))
-    return stats.f.isf(_ALPHA, 2 * shape * rows, 2 * shape * audits)
+    # A small audit cannot show how heavy the tail is. A large one is looked at ever more often, and the risks add up.
+    risk = _RISK * audits / (audits + _SMALL_AUDIT) * np.minimum(1, _LARGE_AUDIT / audits)
+    return stats.f.isf(risk, 2 * shape * rows, 2 * shape * audits)
 
 
 def _effective_rows(spreads: Floats) -> float:
@@ -78,7 +107,7 @@ class Outlook:
     audit_share: float
 
 
-def outlook(ratios: Floats, spreads: Floats, seconds: Floats, excess: float, labels: int) -> Outlook:
+def outlook(audit: Audit, spreads: Floats, seconds: Floats, excess: float, labels: int) -> Outlook:
     """The cheapest mix of chosen labels, which lower the error, and audits, which also narrow the margin.
 
     `spreads` and `seconds` are those of the predicted rows, and `excess` is the estimate over the target.
@@ -92,8 +121,8 @@ def outlook(ratios: Floats, spreads: Floats, seconds: Floats, excess: float, lab
     rows = np.maximum(size - chosen - audits, 0)
     error = excess * spread_left / spreads.sum() * rows / np.maximum(size - chosen, 1)
     error *= (1 + (chosen + _AUDIT_TEACHES * audits) / max(labels, 1)) ** -_LEARNING
-    audited = len(ratios) + audits
-    bound = error * _margin(ratios, np.maximum(audited, 1), np.maximum(rows * _effective_rows(spreads) / size, 1))
+    audited = audit.size + audits
+    bound = error * _margin(audit.shape, np.maximum(audited, 1), np.maximum(rows * _effective_rows(spreads) / size, 1))
     cost = seconds.sum() - cost_left + audits * weighted_cost / np.maximum(spread_left, 1e-12)
     enough = (rows == 0) | ((bound <= 1) & (audited >= _FEWEST))
     best = np.unravel_index(np.where(enough, cost + 1e-9 * audits, np.inf).argmin(), cost.shape)

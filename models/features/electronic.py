@@ -75,11 +75,7 @@ def _solve(graph: Graph, state: StateView) -> _Solution:
     if len(graph.metals):
         summary["metal-valence"] = orders[graph.metals[0]].sum()
     return _Solution(
-        float(result.get("energy")) * _KCAL,
-        charges,
-        orders,
-        summary,
-        *unpaired(graph, graph.geometry, result),
+        float(result.get("energy")) * _KCAL, charges, orders, summary, *unpaired(graph, graph.geometry, result)
     )
 
 

@@ -58,10 +58,5 @@ def first_shell(graph: Graph) -> Values:
     return (
         numbered("length", np.quantile(lengths, ranks))
         | numbered("gap", np.quantile(gaps, ranks))
-        | {
-            "length-mean": lengths.mean(),
-            "length-sd": lengths.std(),
-            "gap-mean": gaps.mean(),
-            "gap-sd": gaps.std(),
-        }
+        | {"length-mean": lengths.mean(), "length-sd": lengths.std(), "gap-mean": gaps.mean(), "gap-sd": gaps.std()}
     )

@@ -45,8 +45,8 @@ class Adviser:
         self, requests: Sequence[Request], slots: int = 1, budget_left: int | None = None, ladder: Ladder | None = None
     ) -> Advice:
         """Only the default strategy climbs the ladder. No more references are picked than `budget_left`."""
-        rng = np.random.default_rng([self._seed, len(requests)])
         progress = Progress.of(self._pool.reachable, requests, ladder if self._strategy == "default" else None)
+        rng = np.random.default_rng([self._seed, len(requests), np.isfinite(progress.middle).sum()])
         values = np.concatenate([progress.known, self._earlier])
         labels = np.isfinite(values).sum()
         if labels < _FEWEST_LABELS:

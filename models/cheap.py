@@ -20,28 +20,32 @@ class Filler:
 
     mean: Floats
     covariance: Floats
+    #: Each level's share of the baseline. A level with many blanks has next to none.
+    shares: Floats
 
     @classmethod
     def fit(cls, cheap: Floats, context: Floats) -> Self:
         """Every column of `cheap` needs at least one value."""
         table = np.hstack([cheap, context])
-        filler = cls(np.nanmean(table, axis=0), np.diag(np.nanvar(table, axis=0) + _RIDGE))
+        shares = np.isfinite(cheap).mean(axis=0) ** 4
+        filler = cls(np.nanmean(table, axis=0), np.diag(np.nanvar(table, axis=0) + _RIDGE), shares / shares.sum())
         # Features are shrunk as if there were a few more rows, in which they say nothing of the cheap values.
         shrinkage = np.r_[np.zeros(cheap.shape[1]), np.full(context.shape[1], 1 / len(table))] + _RIDGE
         for _ in range(_ROUNDS if np.isnan(cheap).any() else 1):
             filled, _, unexplained = filler._condition(table)
             centred = filled - filled.mean(axis=0)
             covariance = (centred.T @ centred + unexplained) / len(table) + np.diag(shrinkage)
-            filler = cls(filled.mean(axis=0), covariance)
+            filler = cls(filled.mean(axis=0), covariance, filler.shares)
         return filler
 
-    def fill(self, cheap: Floats, context: Floats) -> tuple[Floats, Floats]:
-        """The values without blanks, and the variance that filling adds to each row's mean over the levels."""
+    def fill(self, cheap: Floats, context: Floats) -> tuple[Floats, Floats, Floats]:
+        """The values without blanks, their weighted mean, and the variance that filling adds to that mean."""
         filled, variance, _ = self._condition(np.hstack([cheap, context]))
-        return filled[:, : cheap.shape[1]], variance / max(cheap.shape[1], 1) ** 2
+        filled = filled[:, : len(self.shares)]
+        return filled, filled @ self.shares, variance
 
     def _condition(self, table: Floats) -> tuple[Floats, Floats, Floats]:
-        """The filled table, the variance of each row's sum, and the conditional covariances summed over rows."""
+        """The filled table, the variance of each row's baseline, and the conditional covariances summed over rows."""
         filled, variance, total = table.copy(), np.zeros(len(table)), np.zeros_like(self.covariance)
         gaps = np.isnan(table)
         for blank in np.unique(gaps[gaps.any(axis=1)], axis=0):
@@ -50,6 +54,7 @@ class Filler:
             slopes = np.linalg.solve(self.covariance[np.ix_(seen, seen)], cross)
             filled[np.ix_(rows, blank)] = self.mean[blank] + (table[np.ix_(rows, seen)] - self.mean[seen]) @ slopes
             left = self.covariance[np.ix_(blank, blank)] - cross.T @ slopes
-            variance[rows] = left.sum()
+            shares = self.shares[np.flatnonzero(blank)]
+            variance[rows] = shares @ left @ shares
             total[np.ix_(blank, blank)] += len(rows) * left
         return filled, variance, total

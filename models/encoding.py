@@ -21,6 +21,7 @@ _SAMPLE = 4000  # rows that are enough to fix the scales
 _COMPONENTS = 40
 _WHITENING = 0.25  # half-way, because small components say more than their size suggests
 _CONTEXT = 20  # principal components of all features, which help to fill blank cheap values
+_FEWEST_VALUES = 30  # a level with fewer cannot be filled in, and is left out if another has twice as many
 _CLIP = 3.0  # standard deviations, beyond which a column grows logarithmically
 _CONSTANT = 1e-5
 
@@ -99,19 +100,21 @@ class Encoder:
         columns = _structure(structural, features)
         axes, variances = _principal_axes(columns, _CONTEXT)
         context = axes / np.sqrt(variances)
-        levels = [name for name in cheap if np.isfinite(_values(cheap, [name])).any()]
+        counts = np.isfinite(_values(cheap, list(cheap))).sum(axis=0)
+        levels = list(cheap.columns[counts >= np.clip(counts.max(initial=0) / 2, 1, _FEWEST_VALUES)])
         filler = Filler.fit(_values(cheap, levels), columns @ context)
-        tables = _energies(filler.fill(_values(cheap, levels), columns @ context)[0], features, plain)
+        filled, baseline, _ = filler.fill(_values(cheap, levels), columns @ context)
+        tables = _energies(filled, baseline[:, None], features, plain)
         energetic = [Block.fit(name, table, plain=plain) for name, table in tables.items()]
         return cls(structural, levels, context, filler, energetic, plain)
 
     def encode(self, features: pd.DataFrame, cheap: pd.DataFrame) -> Inputs:
         columns = _structure(self.structural, features)
-        filled, doubt = self.filler.fill(_values(cheap, self.levels), columns @ self.context)
-        tables = _energies(filled, features, self.plain)
+        filled, baseline, doubt = self.filler.fill(_values(cheap, self.levels), columns @ self.context)
+        tables = _energies(filled, baseline[:, None], features, self.plain)
         columns = np.hstack([columns, *(block.apply(tables[block.name]) for block in self.energetic)])
         names = [name for block in self.structural + self.energetic for name in block.outputs]
-        return Inputs(names, columns.astype(np.float32), _baseline(filled), doubt)
+        return Inputs(names, columns.astype(np.float32), baseline, doubt)
 
 
 def _block(features: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -137,15 +140,10 @@ def _values(cheap: pd.DataFrame, levels: list[str]) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _baseline(filled: Floats) -> Floats:
-    return filled.sum(axis=1) / max(filled.shape[1], 1)
-
-
-def _energies(filled: Floats, features: pd.DataFrame, plain: bool) -> dict[str, pd.DataFrame]:
+def _energies(filled: Floats, baseline: Floats, features: pd.DataFrame, plain: bool) -> dict[str, pd.DataFrame]:
     """The blocks that hold values of the property itself."""
     if plain:
         return {CHEAP: pd.DataFrame(filled).add_prefix(f"{CHEAP}/")}
-    baseline = _baseline(filled)[:, None]
     return {
         BASELINE: pd.DataFrame(baseline, columns=[f"{BASELINE}/mean"]),
         CHEAP: pd.DataFrame(filled - baseline).add_prefix(f"{CHEAP}/"),

@@ -56,4 +56,5 @@ def assess(
 
     aimless = goal == Goal()
     left = None if aimless else max([max(count, 1) for count in unmet], default=0)
-    return Standing(forecast, claim, found, not aimless and not unmet, loss * rest, reason, share, left)
+    met = not aimless and not unmet and claim.covers > 0
+    return Standing(forecast, claim, found, met, loss * rest, reason, share, left)

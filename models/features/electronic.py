@@ -71,7 +71,8 @@ def _solve(graph: Graph, state: StateView) -> _Solution:
     summary["force"] = np.log(0.01 + np.linalg.norm(result.get("gradient")))
     if len(graph.metals):
         summary["metal-charge"] = charges[graph.metals[0]]
-    orders = result.get("bond-orders").reshape(len(charges), len(charges), -1)[..., 0]
+    # tblite stores one matrix after another, the total first, though the shape that it gives has the spin last.
+    orders = result.get("bond-orders").reshape(-1, len(charges), len(charges))[0]
     if len(graph.metals):
         summary["metal-valence"] = orders[graph.metals[0]].sum()
     return _Solution(

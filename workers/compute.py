@@ -26,8 +26,8 @@ def compute(task: Calculation, workspace: Workspace) -> Result:
     if task.geometry is None:
         geometry, energy, kept = optimise.lowest_conformer(str(task.smiles), task.charge, task.multiplicity)
         return Result({XTB: energy}, geometry, notes=() if kept else (BONDS_CHANGED,))
-    surface, model = optimise.xtb_surface(task.charge, task.multiplicity), None
     if task.method == XTB:
+        surface = optimise.xtb_surface(task.charge, task.multiplicity)
         if task.kind == "energy":
             return Result({XTB: float(xtb.single_point(task.geometry, task.charge, task.multiplicity).get("energy"))})
     else:
@@ -36,8 +36,8 @@ def compute(task: Calculation, workspace: Workspace) -> Result:
         if task.kind != "geometry":
             run = _state if task.kind == "state" else _wavefunction if task.method in WAVEFUNCTION else _dft
             return run(task, mol, guides, workspace)
-        surface, model = optimise.dft_surface(mol, task.method, guides[0] if guides else None), surface
-    geometry, energy = optimise.minimise(task.geometry, surface, workspace.checkpoint, model)
+        surface = optimise.dft_surface(mol, task.method, guides[0] if guides else None)
+    geometry, energy = optimise.minimise(task.geometry, surface, workspace.checkpoint)
     return Result({task.method: energy}, geometry)
 
 

@@ -24,10 +24,9 @@ from ccladder.workers.workspace import Array, Checkpoint
 #: The energy in Eh and its gradient in Eh/bohr.
 Surface = Callable[[Geometry], tuple[float, Array]]
 
-_NUDGE = 0.02  # Å; without it a symmetric start stays on a saddle point, as the planar ethylene cation is
+_NUDGE = 0.005  # Å, to break any exact symmetry
+_SHAKE = 2e-4  # Eh in each mode
 _MOST_STEPS = 200
-_DIFFERENCE = 0.005  # Å
-_SOFTEST = 0.01  # Eh/bohr² or Eh/rad²
 
 
 class _Engine(Engine):
@@ -43,38 +42,35 @@ class _Engine(Engine):
         return {"energy": energy, "gradient": gradient.ravel()}
 
 
-def _model_hessian(coordinates: Any, geometry: Geometry, model: Surface) -> Callable[[Array], Array]:
-    """By finite differences, in internal coordinates, and made positive definite."""
-    gradient, flat = model(geometry)[1].ravel(), geometry.positions.ravel()
-    moved = (model(Geometry.of(geometry.symbols, flat + step))[1].ravel() for step in _DIFFERENCE * np.eye(len(flat)))
-    cartesian = (np.array(list(moved)) - gradient) * BOHR / _DIFFERENCE
-    values, vectors = np.linalg.eigh(coordinates.calcHess(flat / BOHR, gradient, (cartesian + cartesian.T) / 2))
-    hessian, usual = (vectors * np.clip(np.abs(values), _SOFTEST, 3)) @ vectors.T, coordinates.guess_hessian
-    unused = [hessian]  # geomeTRIC asks again when it rebuilds its coordinates
-    return lambda positions: unused.pop() if unused else usual(positions)
+def _shaken(coordinates: Any, positions: Array) -> Array:
+    """Move along every mode of geomeTRIC's model Hessian, furthest along the soft ones.
+
+    A symmetric start would otherwise stay on a saddle point, as the planar ethylene cation is.
+    """
+    curvatures, modes = np.linalg.eigh(coordinates.guess_hessian(positions))
+    signs = np.random.default_rng(0).choice([-1, 1], len(curvatures))
+    return coordinates.newCartesian(positions, modes @ (signs * np.sqrt(2 * _SHAKE / curvatures.clip(0.01))))
 
 
-def minimise(
-    start: Geometry, surface: Surface, checkpoint: Checkpoint, model: Surface | None = None
-) -> tuple[Geometry, float]:
-    """The nearest minimum and its energy. A cheap `model` of the surface supplies the first Hessian."""
+def minimise(start: Geometry, surface: Surface, checkpoint: Checkpoint) -> tuple[Geometry, float]:
+    """The nearest minimum and its energy."""
     if len(start.symbols) == 1:
         return start, surface(start)[0]
+    saved = checkpoint.load().get("positions")
     nudged = start.positions + np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, start.positions.shape)
-    positions = checkpoint.load().get("positions", nudged).reshape(-1, 3)
     molecule = Molecule()
-    molecule.elem, molecule.xyzs = list(start.symbols), [positions]
+    molecule.elem, molecule.xyzs = list(start.symbols), [nudged if saved is None else saved.reshape(-1, 3)]
     coordinates = DelocalizedInternalCoordinates(molecule, build=True, connect=False, addcart=False)
+    positions = molecule.xyzs[0].ravel() / BOHR
+    if saved is None:
+        positions = _shaken(coordinates, positions)
     # Soft torsions move long after the energy has settled, so the limits on the step are wide.
     parameters = OptParams(
         maxiter=_MOST_STEPS, convergence_energy=3e-6, convergence_drms=6e-3, convergence_dmax=1.2e-2, subfrctor=2
     )
-    if model:
-        with suppress(xtb.XtbError):
-            coordinates.guess_hessian = _model_hessian(coordinates, Geometry.of(start.symbols, positions), model)
     with TemporaryDirectory() as folder:
         engine = _Engine(molecule, surface, checkpoint)
-        optimiser = Optimizer(positions.ravel() / BOHR, molecule, coordinates, engine, folder, parameters, False)
+        optimiser = Optimizer(positions, molecule, coordinates, engine, folder, parameters, False)
         try:
             path = optimiser.optimizeGeometry()
         except GeomOptNotConvergedError:

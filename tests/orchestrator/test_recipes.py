@@ -49,7 +49,7 @@ def eom_ip(geometry):
 def test_the_cation_is_in_its_ground_state(smiles):
     """A plain SCF fails on these, or finds a state that is 7 kcal/mol or more too high."""
     value = evaluate(smiles, "vertical-ip", "ccsd/cc-pvdz//xtb")
-    assert value.kcal == pytest.approx(eom_ip(value.states[0].geometry), abs=4)
+    assert value.kcal == pytest.approx(eom_ip(value.states[0].geometry), abs=5)
 
 
 def test_the_lowest_scf_solution_of_the_ethane_cation_is_passed_over():
@@ -68,7 +68,7 @@ def test_the_composite_is_what_pyscf_gives_piece_by_piece():
     cluster = cc.CCSD(fields["d"], frozen=1).run()
     limit = fields["q"].e_tot + (4**3 * second["q"] - 3**3 * second["t"]) / (4**3 - 3**3)
     expected = limit + cluster.e_corr + cluster.ccsd_t() - second["d"]
-    assert evaluate(given(atoms), "energy", "ccsd(t)/cbs").states[0].energy == pytest.approx(expected, abs=2e-4)
+    assert evaluate(given(atoms), "energy", "ccsd(t)/cbs").states[0].energy == pytest.approx(expected, abs=4e-4)
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,10 @@ def live(table: pd.DataFrame, seed: int, workers: int) -> float:
     error = (results["value"] - table["ccsd_t_cbs"]).abs()
     print(campaign.ledger().groupby(["level", "why"])["core_seconds"].agg(["size", "sum"]).round().to_string())
     print(f"{campaign.status()['state']} in {seconds:.0f} core-seconds and {time.time() - began:.0f} s, in {folder}")
-    print(
-        f"True MAE {error.mean():.2f} kcal/mol; computed values repeat within {error[results['source'] == 'computed'].max():.3f}"
-    )
+    repeat, attempts = error[results["source"] == "computed"].max(), campaign.attempts()
+    print(f"True MAE {error.mean():.2f} kcal/mol; computed values repeat within {repeat:.3f}")
+    busy = (attempts["ended"] - attempts["started"]).sum() / (attempts["ended"].max() - attempts["started"].min())
+    print(f"From the first calculation to the last, the workers were busy {busy / workers:.1%} of the time")
     return seconds
 
 

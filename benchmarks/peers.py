@@ -94,9 +94,7 @@ def main() -> None:
             if len(found) == 2:
                 print(f"{name}: the difference of the states is {found[1][1] - found[0][1]:+.3f} kcal/mol from PySCF's")
         for kind, values in ratios.items():
-            print(
-                f"{kind} shells, {threads} threads: geometric mean {geometric_mean(values):.1f}, least {min(values):.1f}"
-            )
+            print(f"{kind} shells on {threads}: geometric mean {geometric_mean(values):.1f}, least {min(values):.1f}")
 
 
 if __name__ == "__main__":

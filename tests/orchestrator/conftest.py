@@ -4,8 +4,8 @@ import subprocess
 import sys
 import time
 
-import psutil
 import pytest
+from faults import marked
 
 
 class Command:
@@ -13,7 +13,6 @@ class Command:
 
     def __init__(self, folder):
         self.folder, self._started = folder, []
-        # Every process that it starts inherits this mark, whatever becomes of its parent.
         self._environment = os.environ | {"CCLADDER_TEST": str(folder)}
 
     def start(self, *arguments):
@@ -30,9 +29,7 @@ class Command:
         return json.loads(out) if "--json" in arguments and not status else out + err
 
     def processes(self):
-        found = psutil.process_iter(["environ", "cmdline", "status"])
-        marked = (p for p in found if (p.info["environ"] or {}).get("CCLADDER_TEST") == str(self.folder))
-        return [process for process in marked if process.info["status"] != psutil.STATUS_ZOMBIE]
+        return marked(self.folder)
 
     def close(self):
         for process in self._started:

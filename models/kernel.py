@@ -81,7 +81,7 @@ class Kernel:
             "size": [("smooth", -0.3, 1), ("varying-slope", -1, 0.7), ("own", -2.2, 0.7)],
             "follow": [(name, 1, 0.15) for name in self.rungs],
             "depart": [(name, -1.2, 0.8) for name in self.rungs],
-            "scatter": [(name, -2, 0.8) for name in self.rungs],
+            "scatter": [(name, -2, 0.4) for name in self.rungs],
         }
 
     @cached_property
@@ -117,7 +117,7 @@ class Kernel:
             rungs=rungs,
             follow=torch.cat([torch.ones(1), value["follow"]])[rungs],
             depart=torch.cat([torch.zeros(1), value["depart"].exp()])[rungs],
-            scatter=torch.cat([torch.zeros(1), value["scatter"].exp()])[rungs] ** 2 * difficulty**2,
+            scatter=torch.cat([torch.zeros(1), value["scatter"].exp()])[rungs] ** 2,
         )
 
 

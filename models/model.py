@@ -19,7 +19,7 @@ from ccladder.models.process import Process
 from ccladder.models.records import Floats, Forecast, Indices, Mask
 
 FORMAT = "1"
-_FAR = 3.0  # times the labelled candidates' usual distance from each other
+_FAR = 2.5  # times the labelled candidates' usual distance from each other
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ccladder.models.process import Process
 from ccladder.models.records import Floats, Indices, Mask
 
 _SHORTLIST = 1500  # rows weighed at once
-_TRUST = 0.5  # the share of the promised gain on other rows that is counted
+_TRUST = 0.4  # the share of the promised gain on other rows that is counted
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,3 @@ class Candidate:
     columns: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     problem: str | None = None
-
-    @property
-    def unusable_in_replay(self) -> str | None:
-        """A replay computes nothing, so it can do without a structure."""
-        return None if self.problem == NO_STRUCTURE else self.problem

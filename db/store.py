@@ -8,10 +8,9 @@ from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Table, select, update
+from sqlalchemy import Connection, Table, func, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import CcladderError
 from ccladder.db import schema
 from ccladder.db.connection import Database, DatabaseError
@@ -23,7 +22,7 @@ HEARTBEAT = 2.0  # seconds
 SILENCE = 30.0
 _PATIENCE = 3600.0  # seconds for which the holder waits for its database
 
-_CANDIDATE, _DETAIL, _HOLDER = TypeAdapter(Candidate), TypeAdapter(Detail), TypeAdapter(Holder)
+_DETAIL, _HOLDER = TypeAdapter(Detail), TypeAdapter(Holder)
 
 
 class LeaseError(CcladderError):
@@ -48,10 +47,13 @@ class Store:
     def record(self) -> CampaignRecord | None:
         return next((CampaignRecord(*row) for row in self._read(self._own(schema.campaigns, CampaignRecord))), None)
 
-    def candidates(self) -> list[Candidate]:
+    def candidate_count(self) -> int:
+        return self._read(select(func.count()).where(schema.candidates.c.campaign == self.campaign))[0][0]
+
+    def candidates(self) -> list[str]:
         table = schema.candidates
         rows = self._read(select(table.c.record).where(table.c.campaign == self.campaign).order_by(table.c.row))
-        return [_CANDIDATE.validate_json(record) for (record,) in rows]
+        return [record for (record,) in rows]
 
     def decisions(self) -> list[Decision]:
         rows = self._read(self._own(schema.ledger, Decision).order_by(schema.ledger.c.position))
@@ -66,7 +68,7 @@ class Store:
         rows = self._read(select(schema.calculations.c.result).where(schema.calculations.c.key == key))
         return rows[0][0] if rows else None
 
-    def create(self, spec: str, candidates: Sequence[Candidate]) -> None:
+    def create(self, spec: str, candidates: Sequence[str]) -> None:
         """Store the campaign with all its candidates, unless it is there already."""
         values = {"spec": spec, "state": "interrupted", "controller_seconds": 0, "generation": 0, "beats": 0}
 
@@ -77,11 +79,10 @@ class Store:
 
         self.database.transact(work)
 
-    def _put_candidates(self, connection: Connection, first: int, candidates: Sequence[Candidate]) -> None:
+    def _put_candidates(self, connection: Connection, first: int, candidates: Sequence[str]) -> None:
         for start in range(0, len(candidates), 20_000):
             rows = [
-                {"row": row, "record": _CANDIDATE.dump_json(candidate, exclude_defaults=True).decode()}
-                for row, candidate in enumerate(candidates[start : start + 20_000], first + start)
+                {"row": n, "record": text} for n, text in enumerate(candidates[start : start + 20_000], first + start)
             ]
             self._put(connection, schema.candidates, rows)
 
@@ -108,7 +109,7 @@ class Store:
         """Set fields of the campaign's record."""
         self._write(bool, **changes)
 
-    def add_candidates(self, first: int, candidates: Sequence[Candidate]) -> None:
+    def add_candidates(self, first: int, candidates: Sequence[str]) -> None:
         self._write(lambda connection: self._put_candidates(connection, first, candidates))
 
     def put_decisions(self, decisions: Iterable[Decision]) -> None:

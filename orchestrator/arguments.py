@@ -43,6 +43,7 @@ Db = Annotated[str | None, _option("PostgreSQL, as in postgresql://user@host/nam
 Workers = Annotated[int | None, _option("Calculations at once. Default: one per core.", _WHERE, "N")]
 Threads = Annotated[int | None, _option("Threads for each calculation. Default: 1.", _WHERE, "N")]
 Memory = Annotated[str | None, _option("For each worker, as in 8GB. Default: a share of the machine's.", _WHERE)]
+Dask = Annotated[str | None, _option("A Dask scheduler for parsing, features and scoring.", _WHERE, "ADDRESS")]
 Site = Annotated[Path | None, _option("A site profile, for a cluster or a GPU.", _WHERE, "FILE")]
 
 Structures = Annotated[Path | None, _option("3D structures for a table's rows, matched by id.", _HOW, "FILE")]

@@ -11,9 +11,9 @@ from ccladder.orchestrator.folder import Folder
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ccladder.chem.candidates import Candidate
     from ccladder.chem.geometry import Geometry
     from ccladder.chem.readers.inputs import Source
+    from ccladder.chem.roster import Roster
     from ccladder.orchestrator.spec import Resources
 
 Progress = Callable[[dict[str, Any]], None]
@@ -58,7 +58,7 @@ class Campaign:
         return cls.run(table, progress, replay=True, reference=reference, **options)
 
     def resume(self, progress: Progress | None = None, **changes: Any) -> Self:
-        """Go on to the end, perhaps with another target, tolerance, find, budget, workers, threads, memory or site."""
+        """Go on to the end, perhaps with another goal, budget or place to run."""
         from ccladder.orchestrator.creation import open_store, stored_spec
         from ccladder.orchestrator.running import run_campaign
 
@@ -124,11 +124,11 @@ class Campaign:
 
     def _geometries(self) -> "dict[int, Geometry]":
         """Each candidate's starting state, from the highest level that has it."""
-        from ccladder.orchestrator.creation import open_store, stored_spec
+        from ccladder.orchestrator.creation import load_roster, open_store, stored_spec
 
         with open_store(self._folder, self._db) as store:
             reference = stored_spec(store).reference
-            given = {row: c.frames[0].geometry for row, c in enumerate(store.candidates()) if c.frames}
+            given = {row: c.frames[0].geometry for row, c in enumerate(load_roster(self._folder, store)) if c.frames}
             decisions = sorted(store.decisions(), key=lambda decision: decision.level == reference)
         return given | {d.row: d.detail.states[0].geometry for d in decisions if d.detail.states}
 
@@ -136,10 +136,10 @@ class Campaign:
         """Every request in order: why it was made, what was predicted then, and its value in kcal/mol and cost."""
         import pandas as pd
 
-        from ccladder.orchestrator.creation import open_store
+        from ccladder.orchestrator.creation import load_roster, open_store
 
         with open_store(self._folder, self._db) as store:
-            names, decisions = [candidate.id for candidate in store.candidates()], store.decisions()
+            names, decisions = load_roster(self._folder, store).table["id"], store.decisions()
         columns = ["id", "row", "level", "why", "predicted", "spread", "state", "value", "core_seconds", "note"]
         rows = [vars(d) | {"id": names[d.row], "note": "; ".join(d.detail.notes)} for d in decisions]
         return pd.DataFrame(rows, columns=columns)
@@ -214,12 +214,13 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
 
 
-def _read(source: "Source", options: dict[str, Any]) -> "tuple[list[Candidate], Resources]":
+def _read(source: "Source", options: dict[str, Any]) -> "tuple[Roster, Resources]":
     from ccladder.chem.readers.inputs import read_candidates
     from ccladder.orchestrator.options import validated
+    from ccladder.orchestrator.parallel import Parallel
     from ccladder.orchestrator.spec import Reading, Resources
 
     options = _given(options)
     reading = validated(Reading, {key: options.pop(key) for key in Reading.model_fields if key in options})
     resources = validated(Resources, options)
-    return read_candidates(source, **reading.model_dump()), resources
+    return read_candidates(source, **reading.model_dump(), spread=Parallel.of(resources).processes), resources

@@ -99,7 +99,8 @@ def run(
     budget: a.Budget = None, strategy: a.Strategy = None, seed: a.Seed = None, start_from: a.StartFrom = None,
     workers: a.Workers = None, threads: a.Threads = None, memory: a.Memory = None, site: a.Site = None,
     db: a.Db = None, structures: a.Structures = None, cheap: a.Cheap = None, charge: a.Charge = None,
-    multiplicity: a.Multiplicity = None, units: a.Units = None, output: a.Output = None, as_json: a.Json = False,
+    multiplicity: a.Multiplicity = None, units: a.Units = None, dask: a.Dask = None, output: a.Output = None,
+    as_json: a.Json = False,
 ) -> None:
     """Run a campaign on a file of candidates or a campaign.toml. Repeating the command resumes it."""
     options = _options(locals())
@@ -113,7 +114,7 @@ def replay(
     structures: a.Structures = None, cheap: a.Cheap = None, ladder: a.Ladder = None, costs: a.Costs = None,
     property: a.Property = None, target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None,
     budget: a.Budget = None, strategy: a.Strategy = None, seed: a.Seed = None, start_from: a.StartFrom = None,
-    workers: a.Workers = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
+    workers: a.Workers = None, dask: a.Dask = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
 ) -> None:
     """Run a campaign on a table that already has the reference values, to see what it would have cost."""
     options = _options(locals(), "table")
@@ -125,7 +126,7 @@ def replay(
 def resume(
     folder: a.Folder, target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None,
     budget: a.Budget = None, workers: a.Workers = None, threads: a.Threads = None, memory: a.Memory = None,
-    site: a.Site = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
+    site: a.Site = None, dask: a.Dask = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
 ) -> None:
     """Go on with a campaign. No finished calculation is repeated."""
     changes = _options(locals(), "folder", "db")

@@ -65,8 +65,8 @@ class Controller:
     def _climb_first_rungs(self) -> None:
         first = self._spec.first_rungs()
         wanted = deque(
-            (int(row), level)
-            for row in self._learning.rows
+            (row, level)
+            for row in self._learning.rows.tolist()
             for level in first
             if row not in self._ledger.at(level) and not self._filler.obstacle(row, level)
         )
@@ -92,8 +92,8 @@ class Controller:
                     return "target-met"
                 if was_last:
                     return "budget-spent" if self._learning.has_values() else "failed"
+            self._start_backlog()
             if self.advice:
-                self._start_backlog()
                 self._request_picks()
             stalled = not ledger.open and not self.draining and (self._exhausted() or ledger.ended == asked_at)
             news = ledger.ended - asked_at

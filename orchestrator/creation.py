@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,17 @@ from uuid import uuid4
 
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import InputError
 from ccladder.chem.files import replacing
-from ccladder.chem.readers.inputs import Source, names_a_file, read_candidates
+from ccladder.chem.readers.entries import Entry
+from ccladder.chem.readers.inputs import Source, names_a_file, read_entries
+from ccladder.chem.roster import Roster
 from ccladder.db.connection import Database, without_password
 from ccladder.db.store import Store
 from ccladder.orchestrator.folder import Folder, Identity
 from ccladder.orchestrator.options import read_toml, validated
-from ccladder.orchestrator.replay import TableFiller, read_columns
+from ccladder.orchestrator.parallel import Parallel
+from ccladder.orchestrator.replay import TableFiller, problems, read_columns
 from ccladder.orchestrator.site import load_site
 from ccladder.orchestrator.spec import Reading, Spec, make_spec
 
@@ -49,7 +51,7 @@ def split_reading(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
     return reading.model_dump(), {key: value for key, value in options.items() if key not in Reading.model_fields}
 
 
-def with_default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> Spec:
+def with_default_ladder(spec: Spec, candidates: Roster) -> Spec:
     if spec.replay or spec.ladder is not None:
         return spec
     from ccladder.orchestrator.ladder import default_ladder
@@ -84,33 +86,33 @@ def prepare(source: Source, options: dict[str, Any]) -> tuple[Folder, str | None
         assert spec is not None
         stem = Path(str(source)).stem if names_a_file(source) else "campaign"
         folder = Folder(f"{stem}-{'replay' if spec.replay else spec.property}")
-    candidates = read_candidates(source, **reading)
-    digest = _digest(candidates)
+    entries = read_entries(source, **reading)
+    digest = _digest(entries)
     if folder.identity_file.exists():
         with open_store(folder, db) as store:
             if store.record() and folder.identity().input != digest:
                 raise InputError(f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add")
             if store.record():
                 return folder, db, options
-    _create(folder, db, with_default_ladder(spec or make_spec(options), candidates), candidates, digest)
+    spec = spec or make_spec(options)
+    roster = Roster.of_entries(entries, Parallel.of(spec).processes)
+    del entries
+    _create(folder, db, with_default_ladder(spec, roster), roster, digest)
     return folder, db, {}
 
 
-def _digest(candidates: Sequence[Candidate]) -> str:
+def _digest(entries: Sequence[Entry]) -> str:
     digest = hashlib.sha256()
-    for c in candidates:
-        frames = [(frame.geometry.symbols, frame.geometry.coordinates) for frame in c.frames]
-        digest.update(
-            repr((c.id, c.smiles, c.charge, c.multiplicity, c.low_spin, c.high_spin, frames, c.columns)).encode()
-        )
+    for entry in entries:
+        frames = [(f.charge, f.multiplicity, f.geometry.symbols, f.geometry.coordinates) for f in entry.frames]
+        digest.update(repr((entry.known, entry.columns, frames)).encode())
     return digest.hexdigest()
 
 
-def _create(folder: Folder, db: str | None, spec: Spec, candidates: Sequence[Candidate], digest: str) -> None:
+def _create(folder: Folder, db: str | None, spec: Spec, candidates: Roster, digest: str) -> None:
     read_columns(spec, candidates, spec.cheap)
     TableFiller(spec, candidates) if spec.replay else load_site(spec)
-    if not spec.replay and all(candidate.problem for candidate in candidates):
-        raise InputError(f"no candidate can be used; line {candidates[0].line}: {candidates[0].problem}")
+    check_usable(spec, candidates)
     earlier = spec.start_from and _earlier_model(Folder(spec.start_from), spec)
     if db:
         Database(db).close()
@@ -128,15 +130,28 @@ def _create(folder: Folder, db: str | None, spec: Spec, candidates: Sequence[Can
     folder.write(folder.identity_file, asdict(Identity(name, db and without_password(db), digest)))
     if earlier:
         shutil.copyfile(earlier, folder.start_model)
-    write_inputs(folder, candidates)
+    save_roster(folder, candidates)
     with open_store(folder, db) as store:
-        store.create(spec.model_dump_json(), candidates)
+        store.create(spec.model_dump_json(), candidates.records.array)
 
 
-def write_inputs(folder: Folder, candidates: Sequence[Candidate]) -> None:
-    """The user's own columns, for exports."""
-    with replacing(folder.inputs) as temporary:
-        pd.DataFrame([candidate.columns for candidate in candidates], dtype=str).to_parquet(temporary)
+def check_usable(spec: Spec, roster: Roster) -> None:
+    if (problems(spec, roster) != "").all():
+        raise InputError(f"no candidate can be used; line {roster[0].line}: {roster[0].problem}")
+
+
+def save_roster(folder: Folder, roster: Roster) -> None:
+    with replacing(folder.roster) as temporary:
+        roster.table.to_parquet(temporary)
+
+
+def load_roster(folder: Folder, store: Store) -> Roster:
+    """The folder's copy only saves time. The database has the candidates."""
+    with suppress(OSError, ValueError):
+        if len(roster := Roster(pd.read_parquet(folder.roster))) == store.candidate_count():
+            return roster
+    save_roster(folder, roster := Roster.of_records(store.candidates()))
+    return roster
 
 
 def _earlier_model(earlier: Folder, spec: Spec) -> Path:

@@ -1,7 +1,8 @@
 """Values without a campaign of their own: computed outright, or predicted by a finished campaign's model."""
 
+import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import parse_level
-from ccladder.chem.properties import PROPERTIES, find_property
+from ccladder.chem.properties import find_property
+from ccladder.chem.roster import Roster
 from ccladder.chem.units import kcal_per, unit
 from ccladder.db.connection import Database
 from ccladder.db.store import Store
+from ccladder.orchestrator import replay
 from ccladder.orchestrator.dispatch import Dispatcher
 from ccladder.orchestrator.fillers import Filled
 from ccladder.orchestrator.folder import Folder
 from ccladder.orchestrator.ladder import recipes
 from ccladder.orchestrator.live import LiveFiller
+from ccladder.orchestrator.parallel import Parallel
+from ccladder.orchestrator.prices import Prices
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.orchestrator.replay import read_columns
 from ccladder.orchestrator.site import load_site
@@ -43,12 +47,12 @@ def _scratch_dispatcher(resources: Resources) -> Iterator[Dispatcher]:
 
 
 def fill_all(
-    candidates: Sequence[Candidate], ladder: dict[str, Recipe], resources: Resources, progress: Counter | None
+    candidates: Roster, ladder: dict[str, Recipe], resources: Resources, progress: Counter | None
 ) -> dict[tuple[int, str], Filled]:
     jobs = [(row, level) for row in reversed(range(len(candidates))) for level in ladder]
     total, filled = len(jobs), dict[tuple[int, str], Filled]()
     with _scratch_dispatcher(resources) as dispatcher:
-        filler = LiveFiller(candidates, ladder, (), dispatcher)
+        filler = LiveFiller(candidates, ladder, Prices(candidates, ladder, (), dispatcher.memory), dispatcher)
         while len(filled) < total:
             while jobs and filler.has_room():
                 filler.start(*jobs.pop())
@@ -59,12 +63,7 @@ def fill_all(
 
 
 def compute(
-    candidates: Sequence[Candidate],
-    prop: str,
-    level: str,
-    units: str | None,
-    resources: Resources,
-    progress: Counter | None,
+    candidates: Roster, prop: str, level: str, units: str | None, resources: Resources, progress: Counter | None
 ) -> pd.DataFrame:
     recipe = Recipe(find_property(prop), parse_level(level := checked_level(level, "level")))
     units = unit(units or recipe.prop.units)
@@ -90,17 +89,11 @@ def compute(
 
 
 def predict(
-    folder: Folder,
-    spec: Spec,
-    candidates: Sequence[Candidate],
-    units: str | None,
-    resources: Resources,
-    progress: Counter | None,
+    folder: Folder, spec: Spec, candidates: Roster, units: str | None, resources: Resources, progress: Counter | None
 ) -> pd.DataFrame:
     """`units` are those of the input's cheap columns too. No audit has seen these rows, so there is no claim."""
     from ccladder.models import model
-    from ccladder.orchestrator.prices import rehearse
-    from ccladder.orchestrator.subjects import evident_property, features, subject
+    from ccladder.orchestrator.subjects import Subjects
 
     if not folder.model.exists():
         raise InputError(f"{folder.path} has no model yet; resume it first")
@@ -109,26 +102,27 @@ def predict(
     cheap = read_columns(spec, candidates, [*spec.cheap, *(first if spec.replay else ())])
     notes: list[list[str]] = [[] for _ in candidates]
     if spec.replay:
-        filled, problems = {}, [candidate.unusable_in_replay for candidate in candidates]
+        filled, problems = {}, list(replay.problems(spec, candidates))
     else:
         ladder = recipes(spec)
         filled = fill_all(candidates, {level: ladder[level] for level in first}, resources, progress) if first else {}
-        rehearsals = (rehearse(ladder[spec.reference], candidate) for candidate in candidates)
-        problems = [str(found) if isinstance(found, Exception) else None for found in rehearsals]
+        prices = Prices(candidates, {spec.reference: ladder[spec.reference]}, (), sys.maxsize)
+        problems = [
+            found.reason if (found := prices.obstacle(r, spec.reference)) else "" for r in range(len(candidates))
+        ]
     for (row, level), result in filled.items():
         cheap.loc[row, level] = np.nan if result.value is None else result.value
         notes[row] += [f"at {level}, {note}" for note in result.detail.notes]
-    prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
-    rows = [row for row, problem in enumerate(problems) if not problem]
-    subjects = [subject(candidates[row], prop, filled[row, first[0]].detail.states if filled else ()) for row in rows]
+    rows = np.flatnonzero([not problem for problem in problems])
+    computed = {row: result.detail.states for (row, level), result in filled.items() if level == first[0]}
+    subjects = Subjects(candidates, rows, spec.property, computed, Parallel.of(resources))
     columns: dict[str, Any] = {
         name: np.full(len(candidates), np.nan) for name in ("mean", "lower", "upper", "distance")
     }
     source = np.full(len(candidates), "failed", dtype=object)
-    if rows:
-        forecast = fitted.forecast(
-            features(subjects, processes=resources.workers), cheap.iloc[rows].reset_index(drop=True)
-        )
+    if len(rows):
+        features = subjects.features(flat=folder.feature_parts.exists())
+        forecast = fitted.forecast(features, cheap.iloc[rows].reset_index(drop=True))
         for name, values in columns.items():
             values[rows] = getattr(forecast, name)
         source[rows] = np.where(forecast.outside, "extrapolated", "predicted")

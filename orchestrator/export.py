@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
+from pyarrow.parquet import read_schema
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.files import replacing
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.readers.entries import known_columns
+from ccladder.chem.roster import INPUT
 from ccladder.chem.units import NUMBER, kcal_per, unit
 from ccladder.orchestrator.folder import Folder
 
@@ -23,7 +25,10 @@ def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
     if units:
         table[table.attrs["energies"]] *= kcal_per(table["units"].iat[0]) / kcal_per(units)
         table["units"] = unit(units)
-    own = pd.read_parquet(folder.inputs).reindex(table.index).fillna("")
+    names = [name for name in read_schema(folder.roster).names if name.startswith(INPUT)]
+    own = pd.read_parquet(folder.roster, columns=names).rename(columns=lambda name: name.removeprefix(INPUT))[
+        : len(table)
+    ]
     known = known_columns(list(own))
     shown = [
         known.get("id"),

@@ -1,16 +1,13 @@
 """The rungs of a live campaign."""
 
-from collections.abc import Sequence
-
-from ccladder.chem.candidates import Candidate
-from ccladder.chem.elements import has_metal
 from ccladder.chem.levels import CBS, DZ, XTB, Level, parse_level
 from ccladder.chem.properties import PROPERTIES
+from ccladder.chem.roster import Roster
 from ccladder.orchestrator.recipes import Recipe, search_basis
 from ccladder.orchestrator.spec import Spec
 
 
-def default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> tuple[str, ...]:
+def default_ladder(spec: Spec, candidates: Roster) -> tuple[str, ...]:
     """For small molecules MP2 costs a tenth of a DFT energy and is as good a guide. For metals it is no guide."""
     reference = parse_level(spec.reference)
     if spec.cheap or reference.method == XTB:
@@ -19,7 +16,7 @@ def default_ladder(spec: Spec, candidates: Sequence[Candidate]) -> tuple[str, ..
         return (XTB,)
     small = reference.basis not in (CBS, DZ) and search_basis(str(reference.basis), ("C", "H")) == reference.basis
     basis = reference.basis if small else DZ
-    metals = any(has_metal(candidate.symbols) for candidate in candidates)
+    metals = candidates.table["metal"].any()
     rungs = [Level("b3lyp", "def2-svp")] if metals else [Level("hf", basis), Level("mp2", basis)]
     if spec.strategy == "default" and (reference.method == "ccsd(t)" or basis != reference.basis):
         rungs.append(Level("fno-ccsd(t)", basis))

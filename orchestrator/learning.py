@@ -1,42 +1,36 @@
 """Between the ledger, which knows candidates by row, and the models, which see arrays over the usable ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
-from ccladder.chem.properties import PROPERTIES
+from ccladder.chem.roster import Roster
 from ccladder.db.records import IMPORTED, Decision
 from ccladder.models.records import REFERENCE, Advice, Goal, Ladder, Pool, Request
 from ccladder.orchestrator.fillers import Filler
 from ccladder.orchestrator.folder import Folder
 from ccladder.orchestrator.ledger import Ledger
+from ccladder.orchestrator.parallel import Parallel
 from ccladder.orchestrator.replay import read_columns
 from ccladder.orchestrator.spec import Spec
-from ccladder.orchestrator.subjects import evident_property, features, subject
-
-if TYPE_CHECKING:
-    from ccladder.models.adviser import Adviser
+from ccladder.orchestrator.subjects import WIDEST, Subjects
 
 
 class Learning:
-    def __init__(
-        self, spec: Spec, candidates: Sequence[Candidate], ledger: Ledger, filler: Filler, folder: Folder
-    ) -> None:
+    def __init__(self, spec: Spec, candidates: Roster, ledger: Ledger, filler: Filler, folder: Folder) -> None:
         self._spec, self.candidates, self.ledger, self._folder = spec, candidates, ledger, folder
         #: Audits before this position in the ledger count as ordinary labels.
         self.audit_start = 0
-        self.obstacles = {
-            row: found for row in range(len(candidates)) if (found := filler.obstacle(row, spec.reference))
-        }
+        blocked = np.flatnonzero(np.isinf(filler.prices()[spec.reference])).tolist()
+        self.obstacles = {row: found for row in blocked if (found := filler.obstacle(row, spec.reference))}
         hopeless = [row for row, obstacle in self.obstacles.items() if not obstacle.predictable]
         #: The candidates that can be predicted.
-        self.rows = np.setdiff1d(np.arange(len(candidates)), hopeless)
+        self.rows = np.delete(np.arange(len(candidates)), hopeless)
         self._imported = read_columns(spec, candidates, spec.cheap)
-        self._adviser: Adviser | None = None
+        self._adviser: Any = None
         self.advice: Advice | None = None
 
     def cheap(self) -> pd.DataFrame:
@@ -48,7 +42,7 @@ class Learning:
     def question(self, prices: pd.DataFrame, slots: int, budget_left: int | None) -> Callable[[], Advice]:
         """Read the ledger now. What is returned does the work, and may run on another thread."""
         spec, ledger, rows = self._spec, self.ledger, self.rows
-        pool = None if self._adviser else self._pool()
+        start = None if self._adviser else self._starter()
         requests = [
             Request(int(np.searchsorted(rows, d.row)), self._why(d), d.state, d.value, d.predicted, d.spread)
             for d in ledger.at(spec.reference).values()
@@ -68,15 +62,11 @@ class Learning:
             import torch
             from threadpoolctl import threadpool_limits
 
-            from ccladder.models import model
-            from ccladder.models.adviser import Adviser
-
             torch.set_num_threads(1)  # the other cores are the workers'
             with threadpool_limits(1):
                 if self._adviser is None:
-                    assert pool is not None
-                    start = model.load(self._folder.start_model) if spec.start_from else None
-                    self._adviser = Adviser(spec.strategy, pool, spec.goal(), spec.seed, start)
+                    assert start is not None
+                    self._adviser = start()
                 return self._adviser.advise(requests, slots, budget_left, ladder if priced else None)
 
         return answer
@@ -90,13 +80,24 @@ class Learning:
 
             model.save(self._adviser.model, path)
 
-    def _pool(self) -> Pool:
-        spec, candidates = self._spec, self.candidates
-        prop = PROPERTIES[spec.property] if spec.property else evident_property(candidates)
+    def _starter(self) -> Callable[[], Any]:
+        spec, folder, parallel = self._spec, self._folder, Parallel.of(self._spec)
         first = next((self.ledger.at(level) for level in spec.first_rungs()), {})
-        subjects = [
-            subject(candidates[row], prop, first[row].detail.states if row in first else ()) for row in self.rows
-        ]
-        table = features(subjects, self._folder.features, None if spec.replay or spec.site else spec.workers)
+        computed = {row: decision.detail.states for row, decision in first.items()}
+        subjects = Subjects(self.candidates, self.rows, spec.property, computed, parallel)
         cheap = self.cheap().iloc[self.rows].reset_index(drop=True)
-        return Pool(table, cheap, ~np.isin(self.rows, list(self.obstacles)))
+        reachable = ~np.isin(self.rows, list(self.obstacles))
+
+        def start() -> Any:
+            from ccladder.models import model
+            from ccladder.models.adviser import Adviser
+
+            rest = spec.goal(), spec.seed, model.load(folder.start_model) if spec.start_from else None
+            if len(self.rows) <= WIDEST:
+                return Adviser(spec.strategy, Pool(subjects.features(folder.features), cheap, reachable), *rest)
+            from ccladder.models.wide import WideAdviser, WidePool
+
+            files = subjects.feature_files(folder.feature_parts)
+            return WideAdviser(spec.strategy, WidePool(files, cheap, reachable, parallel.threads), *rest)
+
+        return start

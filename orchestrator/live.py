@@ -1,11 +1,10 @@
 """Filling ledger rows by running their recipes on workers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
+from ccladder.chem.roster import Roster
 from ccladder.db.records import Detail
 from ccladder.orchestrator.dispatch import Dispatcher
 from ccladder.orchestrator.fillers import Filled, Obstacle
@@ -20,12 +19,9 @@ Job = tuple[int, str]
 class LiveFiller:
     live = True
 
-    def __init__(
-        self, candidates: Sequence[Candidate], recipes: dict[str, Recipe], shared: Sequence[str], dispatcher: Dispatcher
-    ) -> None:
-        """`shared` are the levels that every candidate climbs."""
+    def __init__(self, candidates: Roster, recipes: dict[str, Recipe], prices: Prices, dispatcher: Dispatcher) -> None:
         self._candidates, self._recipes, self._dispatcher = candidates, recipes, dispatcher
-        self._prices = Prices(candidates, recipes, shared, dispatcher.memory)
+        self._prices = prices
         self._waiting: dict[str, dict[Job, None]] = defaultdict(dict)
         self._open: set[Job] = set()
         self._filled: list[Filled] = []
@@ -85,6 +81,3 @@ class LiveFiller:
 
     def core_seconds(self) -> float:
         return self._dispatcher.core_seconds
-
-    def geometries(self, level: str) -> list[str]:
-        return self._prices.geometries(level)

@@ -1,11 +1,10 @@
 """What a campaign is likely to cost, before anything is spent."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ccladder.chem.candidates import Candidate
+from ccladder.chem.roster import Roster
 from ccladder.models.records import Goal
 from ccladder.orchestrator.ladder import recipes
 from ccladder.orchestrator.options import parse_budget
@@ -14,7 +13,7 @@ from ccladder.orchestrator.site import load_site
 from ccladder.orchestrator.spec import Spec, likely_labels
 
 
-def plan(spec: Spec, candidates: Sequence[Candidate]) -> dict[str, Any]:
+def plan(spec: Spec, candidates: Roster) -> dict[str, Any]:
     ladder, pool = recipes(spec), load_site(spec)["main"]
     prices = Prices(candidates, ladder, spec.first_rungs(), pool.limits().memory)
     seconds = prices.seconds().replace(np.inf, np.nan)
@@ -25,7 +24,8 @@ def plan(spec: Spec, candidates: Sequence[Candidate]) -> dict[str, Any]:
     first = seconds[list(spec.first_rungs())].sum().sum()
     likely = first + share * (reference.sum() + seconds[list(spec.middle_rungs())].sum().sum())
     alone = Prices(candidates, {spec.reference: ladder[spec.reference]}, (), pool.limits().memory).seconds()
-    obstacles = [(c, found) for row, c in enumerate(candidates) if (found := prices.obstacle(row, spec.reference))]
+    blocked = np.flatnonzero(seconds[spec.reference].isna()).tolist()
+    obstacles = [(candidates[row], found) for row in blocked if (found := prices.obstacle(row, spec.reference))]
     return {
         "property": spec.property,
         "reference": spec.reference,

@@ -1,21 +1,25 @@
 """What each level will cost for each candidate, before anything is computed."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ccladder.chem.candidates import Candidate
-from ccladder.chem.conformers import building_problem
-from ccladder.chem.errors import CcladderError, InputError
+from ccladder.chem.errors import CcladderError
+from ccladder.chem.files import replacing
 from ccladder.chem.geometry import Geometry
+from ccladder.chem.roster import Roster
 from ccladder.orchestrator.fillers import Obstacle
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.workers.calculations import Calculation, Orbitals, Result
-from ccladder.workers.costs import Timings, demand, family, gigabytes
+from ccladder.workers.costs import Demand, Timings, demand, family, gigabytes
 
 
-def rehearse(recipe: Recipe, candidate: Candidate) -> dict[str, Calculation] | CcladderError:
+def _rehearse(recipe: Recipe, candidate: Candidate) -> dict[str, Calculation] | CcladderError:
     """The calculations that a recipe would ask for, found by answering each with a stand-in."""
     tasks = {}
 
@@ -29,62 +33,65 @@ def rehearse(recipe: Recipe, candidate: Candidate) -> dict[str, Calculation] | C
     return outcome if isinstance(outcome, CcladderError) else tasks
 
 
-def _likeness(recipe: Recipe, candidate: Candidate) -> Hashable:
-    """Candidates that are alike in this need the same calculations."""
-    if problem := candidate.problem or building_problem(candidate):
-        return problem
-    try:
-        terms = recipe.prop.terms(candidate)
-    except InputError as error:
-        return str(error)
-    frames = tuple((frame.charge, frame.multiplicity) for frame in candidate.frames)
-    return tuple(sorted(candidate.symbols)), terms, frames
+def _needs(candidate: Candidate, recipes: dict[str, Recipe], shared: Sequence[str]) -> list[dict[str, Any]]:
+    """A row for each calculation of each level, or one with the reason why the level is refused."""
+    rows, paid = [], set[str]()
+    for column, (level, recipe) in enumerate(recipes.items()):
+        row = {"column": column, "geometry": recipe.geometry_name(candidate), "refusal": "", "family": ""}
+        tasks = _rehearse(recipe, candidate)
+        if isinstance(tasks, CcladderError):
+            rows.append(row | vars(Demand(0.0, 0.0)) | {"refusal": str(tasks)})
+            continue
+        rows += [
+            row | vars(demand(task)) | {"family": "" if key in paid else family(task)} for key, task in tasks.items()
+        ]
+        paid |= tasks.keys() if level in shared else set()
+    return rows
 
 
 class Prices:
     def __init__(
-        self, candidates: Sequence[Candidate], recipes: dict[str, Recipe], shared: Sequence[str], memory: int
+        self, roster: Roster, recipes: dict[str, Recipe], shared: Sequence[str], memory: int, cache: Path | None = None
     ) -> None:
         """Later levels do not pay again for the calculations of the `shared` ones, which every candidate climbs."""
-        self._levels, self._recipes = list(recipes), recipes
-        reference, kinds = recipes[self._levels[-1]], dict[Hashable, tuple[int, Candidate]]()
-        self._kind = np.array([kinds.setdefault(_likeness(reference, c), (len(kinds), c))[0] for c in candidates])
-        self._examples = [candidate for _, candidate in kinds.values()]
-        self._obstacles: dict[tuple[int, str], Obstacle] = {}
-        self._peaks = np.zeros((len(kinds), len(recipes)))
-        laws = []
-        for kind, candidate in kinds.values():
-            paid: set[str] = set()
-            for column, (level, recipe) in enumerate(recipes.items()):
-                tasks = rehearse(recipe, candidate)
-                if isinstance(tasks, CcladderError):
-                    self._obstacles[kind, level] = Obstacle(str(tasks))
-                    continue
-                demands = {key: demand(task) for key, task in tasks.items()}
-                self._peaks[kind, column] = max(need.peak(memory) for need in demands.values())
-                laws += [(kind, column, family(tasks[key]), demands[key].seconds) for key in tasks.keys() - paid]
-                paid |= tasks.keys() if level in shared else set()
-                if (least := max(need.least_memory for need in demands.values())) > memory:
-                    reason = f"{level} needs about {gigabytes(least)} of memory, and a worker has {gigabytes(memory)}"
-                    self._obstacles[kind, level] = Obstacle(reason, predictable=True)
-        self._laws = pd.DataFrame(laws, columns=["kind", "column", "family", "law"])
+        self._levels, self._memory = list(recipes), memory
+        self._kind, kinds = roster.table["kind"].factorize()
+        known = []
+        with suppress(OSError, ValueError):
+            known = [pd.read_parquet(cache)] if cache else []
+        first = int(known[0]["kind"].max()) + 1 if known else 0  # kinds are numbered as they first appear
+        examples = np.unique(self._kind, return_index=True)[1].tolist()
+        new = [
+            row | {"kind": k} for k in range(first, len(kinds)) for row in _needs(roster[examples[k]], recipes, shared)
+        ]
+        self._needs = needs = pd.concat([*known, pd.DataFrame(new)], ignore_index=True) if new else known[0]
+        if cache and new:
+            with replacing(cache) as temporary:
+                needs.to_parquet(temporary)
+        sizes = Demand(*(needs[name].to_numpy() for name in ("seconds", "working", "shelved")))
+        by_level = needs.assign(least=sizes.least_memory, peak=sizes.peak(memory)).groupby(["kind", "column"])
+        self._least, self._peaks = (by_level[name].max().unstack().to_numpy() for name in ("least", "peak"))
+        self._refusals, self._geometries = (by_level[n].first().unstack().to_numpy() for n in ("refusal", "geometry"))
 
     def obstacle(self, row: int, level: str) -> Obstacle | None:
-        return self._obstacles.get((self._kind[row], level))
+        place = self._kind[row], self._levels.index(level)
+        if self._refusals[place]:
+            return Obstacle(self._refusals[place])
+        if self._least[place] <= self._memory:
+            return None
+        needed, given = gigabytes(self._least[place]), gigabytes(self._memory)
+        return Obstacle(f"{level} needs about {needed} of memory, and a worker has {given}", predictable=True)
 
-    def geometries(self, level: str) -> list[str]:
-        names = [self._recipes[level].geometry_name(candidate) for candidate in self._examples]
-        return [names[kind] for kind in self._kind]
+    def geometries(self, level: str) -> pd.Categorical:
+        return pd.Categorical(self._geometries[:, self._levels.index(level)])[self._kind]
 
     def peaks(self) -> pd.DataFrame:
         return pd.DataFrame(self._peaks[self._kind], columns=self._levels)
 
     def seconds(self, timings: Timings | None = None) -> pd.DataFrame:
         """Predicted core-seconds, by candidate and level. Infinite where there is an obstacle."""
-        table = np.full(self._peaks.shape, 1e-3)
-        for name, laws in self._laws.groupby("family"):
-            corrected = (timings or Timings()).seconds(str(name), laws["law"].to_numpy())
+        table = np.where((self._refusals != "") | (self._least > self._memory), np.inf, 1e-3)
+        for name, laws in self._needs[self._needs["family"] != ""].groupby("family"):
+            corrected = (timings or Timings()).seconds(str(name), laws["seconds"].to_numpy())
             np.add.at(table, (laws["kind"].to_numpy(), laws["column"].to_numpy()), corrected)
-        for kind, level in self._obstacles:
-            table[kind, self._levels.index(level)] = np.inf
         return pd.DataFrame(table[self._kind], columns=self._levels)

@@ -1,10 +1,12 @@
 """Replacing the snapshots that watchers read: the results, the status and the model."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
+
+import pandas as pd
 
 from ccladder.chem.files import replacing
 from ccladder.chem.units import kcal_per
@@ -30,7 +32,7 @@ class Publisher:
         self._learning: Learning | None = None
 
     def watch(
-        self, spec: Spec, learning: Learning, filler: Filler, geometries: Sequence[str], eta: Callable[[], float]
+        self, spec: Spec, learning: Learning, filler: Filler, geometries: pd.Categorical, eta: Callable[[], float]
     ) -> None:
         self._spec, self._learning, self._filler, self._geometries, self._eta = spec, learning, filler, geometries, eta
 

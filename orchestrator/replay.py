@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
+from ccladder.chem.candidates import NO_STRUCTURE
 from ccladder.chem.errors import InputError
-from ccladder.chem.readers.numbers import column
+from ccladder.chem.roster import Roster
 from ccladder.chem.units import NUMBER, kcal_per
 from ccladder.db.records import Decision, Detail
 from ccladder.orchestrator.fillers import Filled, Obstacle
@@ -18,21 +18,26 @@ from ccladder.orchestrator.options import parse_budget
 from ccladder.orchestrator.spec import Spec
 
 
-def read_columns(spec: Spec, candidates: Sequence[Candidate], names: Sequence[str]) -> pd.DataFrame:
+def problems(spec: Spec, candidates: Roster) -> pd.Series:
+    """Why each row cannot be used. A replay computes nothing, so it can do without a structure."""
+    return candidates.table["problem"].replace(NO_STRUCTURE, "") if spec.replay else candidates.table["problem"]
+
+
+def read_columns(spec: Spec, candidates: Roster, names: Sequence[str]) -> pd.DataFrame:
     """Columns of energies, in kcal/mol."""
-    values = {name: column(candidates, name) * kcal_per(str(spec.units)) for name in names}
+    values = {name: candidates.numbers(name) * kcal_per(str(spec.units)) for name in names}
     if empty := [name for name, numbers in values.items() if np.isnan(numbers).all()]:
         raise InputError(f"the column {empty[0]} has no values")
     return pd.DataFrame(values, index=range(len(candidates)))
 
 
-def _costs(spec: Spec, candidates: Sequence[Candidate], levels: list[str]) -> pd.DataFrame:
+def _costs(spec: Spec, candidates: Roster, levels: list[str]) -> pd.DataFrame:
     costs = pd.DataFrame(0.0, index=range(len(candidates)), columns=[*spec.cheap, *levels])
     given = dict(entry.rpartition("=")[::2] for entry in spec.costs)
     for name, cost in given.items():
         if name not in costs:
             raise InputError(f"costs: write column=seconds or column=other column, for any of {', '.join(costs)}")
-        numbers = float(cost) if re.fullmatch(NUMBER, cost) and cost.isascii() else column(candidates, cost)
+        numbers = float(cost) if re.fullmatch(NUMBER, cost) and cost.isascii() else candidates.numbers(cost)
         costs[name] = pd.Series(numbers, index=costs.index).pipe(lambda series: series.fillna(series.median()))
         if not costs[name].between(0, 1e12).all():
             raise InputError(f"costs: those of {name} must be numbers of core-seconds, and not negative")
@@ -45,12 +50,13 @@ def _costs(spec: Spec, candidates: Sequence[Candidate], levels: list[str]) -> pd
 class TableFiller:
     live = False
 
-    def __init__(self, spec: Spec, candidates: Sequence[Candidate], decisions: Iterable[Decision] = ()) -> None:
+    def __init__(self, spec: Spec, candidates: Roster, decisions: Iterable[Decision] = ()) -> None:
         levels = [*(spec.ladder or ()), spec.reference]
         self.slots = spec.workers or 1
-        self._candidates, self.values = candidates, read_columns(spec, candidates, levels)
+        self.values = read_columns(spec, candidates, levels)
         self._costs = _costs(spec, candidates, levels)
-        usable = np.array([not candidate.unusable_in_replay for candidate in candidates])
+        self._problems = problems(spec, candidates)
+        usable = (self._problems == "").to_numpy()
         self._prices = self._costs[levels].clip(lower=1e-3).where(self.values.notna() & usable[:, None], np.inf)
         ended = [decision for decision in decisions if decision.state != "open"]
         self._done = len(ended)
@@ -58,7 +64,7 @@ class TableFiller:
         self._clock, self._running = 0.0, list[tuple[float, int, str]]()
 
     def obstacle(self, row: int, level: str) -> Obstacle | None:
-        if problem := self._candidates[row].unusable_in_replay:
+        if problem := self._problems.iat[row]:
             return Obstacle(problem)
         return Obstacle(f"the table has no {level}", True) if math.isnan(self.values[level].iat[row]) else None
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
+import pandas as pd
+
 from ccladder.chem.errors import CcladderError
 from ccladder.db.holder import Holder
 from ccladder.db.store import LeaseError, Store
 from ccladder.orchestrator import inbox
 from ccladder.orchestrator.controller import Controller, Stopped
-from ccladder.orchestrator.creation import write_inputs
+from ccladder.orchestrator.creation import load_roster, save_roster
 from ccladder.orchestrator.fillers import Filler
 from ccladder.orchestrator.folder import FINISHED, Folder
 from ccladder.orchestrator.learning import Learning
@@ -66,7 +68,7 @@ class _Run:
     ) -> None:
         self._spec, self._folder, self._store, self._holder = spec, folder, store, holder
         self._publisher, self._stack, self._draining = publisher, stack, False
-        self._candidates = store.candidates()
+        self._candidates = load_roster(folder, store)
         self._ledger = Ledger(store, len(self._candidates))
         self._dispatcher = None
         if not spec.replay:
@@ -113,17 +115,18 @@ class _Run:
                 if not self._read_inbox():
                     return state
 
-    def _filler(self) -> tuple[Filler, list[str]]:
+    def _filler(self) -> tuple[Filler, pd.Categorical]:
         """And the geometry that each candidate's reference value is at."""
         spec, candidates = self._spec, self._candidates
         if self._dispatcher is None:
-            return TableFiller(spec, candidates, self._ledger.decisions()), [""] * len(candidates)
+            return TableFiller(spec, candidates, self._ledger.decisions()), pd.Categorical([""]).repeat(len(candidates))
         from ccladder.orchestrator.ladder import recipes
         from ccladder.orchestrator.live import LiveFiller
+        from ccladder.orchestrator.prices import Prices
 
         ladder = recipes(spec)
-        filler = LiveFiller(candidates, ladder, spec.first_rungs(), self._dispatcher)
-        return filler, filler.geometries(spec.reference)
+        prices = Prices(candidates, ladder, spec.first_rungs(), self._dispatcher.memory, self._folder.prices)
+        return LiveFiller(candidates, ladder, prices, self._dispatcher), prices.geometries(spec.reference)
 
     def _audit_start(self, reachable: int) -> int:
         """Audits that could not have drawn every candidate that is now in reach say nothing about the newcomers."""
@@ -154,10 +157,10 @@ class _Run:
                     if self._dispatcher:
                         self._dispatcher.forgive(cause)
                 case inbox.Add(candidates=added, values=values):
-                    rows, new = inbox.place(self._candidates, added)
-                    write_inputs(self._folder, self._candidates + new)
-                    self._store.add_candidates(len(self._candidates), new)
-                    self._candidates = self._candidates + new
+                    first = len(self._candidates)
+                    self._candidates, rows = self._candidates.joined(added)
+                    self._store.add_candidates(first, self._candidates.records.array[first:])
+                    save_roster(self._folder, self._candidates)
                     self._ledger.size = len(self._candidates)
                     self._ledger.import_values(self._spec.reference, {rows[n]: value for n, value in values.items()})
         if stop:

@@ -1,7 +1,6 @@
 """The table of results and the status document, as of now."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ SOURCES = ("computed", "imported", "predicted", "extrapolated", "pending", "fail
 _SUSPECT = "this value is far from what the others suggest; check the structure and its electronic state"
 
 
-def results_table(spec: Spec, geometries: Sequence[str], learning: Learning, over: bool) -> pd.DataFrame:
+def results_table(spec: Spec, geometries: pd.Categorical, learning: Learning, over: bool) -> pd.DataFrame:
     """One row per candidate, in `spec.shown_units()`. Columns of energies are listed in `attrs`."""
     candidates, ledger = learning.candidates, learning.ledger
     size, rows, advice = len(candidates), learning.rows, learning.advice
@@ -49,20 +48,23 @@ def results_table(spec: Spec, geometries: Sequence[str], learning: Learning, ove
     for row in rows[list(advice.suspects)] if advice else ():
         notes[row] = (*notes.get(row, ()), _SUSPECT)
     rungs = learning.cheap().assign(**{level: ledger.values(level) for level in spec.middle_rungs()})
-    scale, has_value = kcal_per(spec.shown_units()), ~np.isnan(value)
+    scale, has_value = kcal_per(spec.shown_units()), pd.Series(value).notna()
+    ours = pd.Series({row: "; ".join(texts) for row, texts in notes.items()}, dtype=str).reindex(
+        range(size), fill_value=""
+    )
     table = pd.DataFrame(
         {
-            "id": [candidate.id for candidate in candidates],
-            "smiles": [candidate.smiles or "" for candidate in candidates],
+            "id": candidates.table["id"],
+            "smiles": candidates.table["smiles"],
             "value": value / scale,
             "units": spec.shown_units(),
             "lower": lower / scale,
             "upper": upper / scale,
-            "source": source.astype(str),
-            "level": np.where(has_value, spec.reference, ""),
-            "geometry": np.where(has_value, geometries, ""),
+            "source": pd.Series(source, dtype=str),
+            "level": pd.Series(spec.reference, has_value.index).where(has_value, ""),
+            "geometry": pd.Series(geometries).astype(str).where(has_value, ""),
             "latent_distance": distance,
-            "note": ["; ".join((*notes.get(row, ()), *c.notes)) for row, c in enumerate(candidates)],
+            "note": (ours + "; " + candidates.notes()).str.strip("; "),
         }
     )
     if spec.goal().find:
@@ -83,18 +85,18 @@ def _hits(table: pd.DataFrame, rows: np.ndarray, advice: Advice | None) -> dict[
 
 
 def status_document(
-    spec: Spec, table: pd.DataFrame, advice: Advice | None, geometries: Sequence[str]
+    spec: Spec, table: pd.DataFrame, advice: Advice | None, geometries: pd.Categorical
 ) -> dict[str, Any]:
     goal, scale = spec.goal(), kcal_per(spec.shown_units())
 
     def shown(kcal: float | None) -> float | None:
         return None if kcal is None or not np.isfinite(kcal) else float(kcal) / scale
 
-    counts, claim = Counter(table["source"]), advice.claim if advice else Claim(0)
+    counts, claim = Counter(table["source"].value_counts().to_dict()), advice.claim if advice else Claim(0)
     status: dict[str, Any] = {
         "property": spec.property,
         "reference": spec.reference,
-        "geometry": " or ".join(sorted(set(geometries) - {""})),
+        "geometry": " or ".join(sorted(set(geometries.categories) - {""})),
         "ladder": [*spec.cheap, *(spec.ladder or ())],
         "strategy": spec.strategy,
         "units": spec.shown_units(),

@@ -14,7 +14,7 @@ from ccladder.orchestrator.options import checked, parse_accuracy, parse_budget,
 
 DEFAULT_TARGET = "1 kcal/mol"
 #: What a resume may change. The rest gives the stored results their meaning.
-ADJUSTABLE = {"target", "tolerance", "find", "budget", "workers", "threads", "memory", "site"}
+ADJUSTABLE = {"target", "tolerance", "find", "budget", "workers", "threads", "memory", "site", "dask"}
 
 
 def _names(value: Any) -> Any:
@@ -43,6 +43,7 @@ class Resources(BaseModel):
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     memory: Annotated[str, checked(parse_memory)] | None = None
     site: Location | None = None
+    dask: str | None = None
 
 
 class Spec(Resources):

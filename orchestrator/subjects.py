@@ -1,34 +1,37 @@
 """What the models are told about each candidate, and its features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from loky import ProcessPoolExecutor, cpu_count
 
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.elements import element
 from ccladder.chem.errors import InputError
 from ccladder.chem.files import replacing
 from ccladder.chem.properties import PROPERTIES, Property, given_geometry
+from ccladder.chem.roster import CANDIDATE, Roster, in_turn
 from ccladder.db.records import StateEnergy
 from ccladder.models.features import combine, describe
 from ccladder.models.records import StateView, Subject
-from ccladder.workers.tether import die_with_parent
+from ccladder.orchestrator.parallel import Parallel
 
-_PARTITION = 250
+#: A pool of more rows gets 2D features only, and they stay on disk.
+WIDEST = 50_000
+_PARTITION, _WIDE_PARTITION = 100, 10_000
 
 
-def evident_property(candidates: Sequence[Candidate]) -> Property:
+def _evident_property(candidates: Roster) -> Property:
     """What a replayed table seems to be of. It only decides which states are described."""
-    spins = any(candidate.low_spin for candidate in candidates)
-    paired = any(len(candidate.frames) > 1 for candidate in candidates)
+    spins = candidates.table["spins"].any()
+    paired = candidates.table["frames"].max() > 1
     return PROPERTIES[f"{'adiabatic' if paired else 'vertical'}-{'spin-splitting' if spins else 'ip'}"]
 
 
-def subject(candidate: Candidate, prop: Property, computed: Sequence[StateEnergy] = ()) -> Subject:
-    """`computed` are the states of the first rung, with the geometries that it found."""
+def _subject(candidate: Candidate, prop: Property, computed: Sequence[StateEnergy] = ()) -> Subject:
     smiles, frames = candidate.smiles, candidate.frames
     if not smiles and not frames:
         with suppress(InputError):
@@ -56,31 +59,63 @@ def subject(candidate: Candidate, prop: Property, computed: Sequence[StateEnergy
     return Subject(smiles, tuple(views), candidate.oxidation_state)
 
 
-def features(subjects: Sequence[Subject], cache: Path | None = None, processes: int | None = None) -> pd.DataFrame:
-    """Rows that `cache` has are read from it. A wide pool is shared out by Dask."""
-    tables = []
-    if cache:
+@dataclass(frozen=True)
+class _Part:
+    prop: str
+    records: Sequence[str]
+    computed: dict[int, Sequence[StateEnergy]]
+    flat: bool
+    path: Path | None = None
+
+
+def _describe(part: _Part) -> pd.DataFrame | None:
+    candidates, prop = map(CANDIDATE.validate_json, part.records), PROPERTIES[part.prop]
+    subjects = [_subject(candidate, prop, part.computed.get(n, ())) for n, candidate in enumerate(candidates)]
+    table = describe(subjects, flat=True) if part.flat else describe(subjects)
+    if part.path is None:
+        return table
+    with replacing(part.path) as temporary:
+        table.to_parquet(temporary)
+    return None
+
+
+@dataclass(frozen=True)
+class Subjects:
+    roster: Roster
+    rows: np.ndarray
+    prop: str | None
+    #: By row: the states of the first rung, with the geometries that it found.
+    computed: Mapping[int, Sequence[StateEnergy]]
+    parallel: Parallel
+
+    def _parts(self, first: int, size: int, flat: bool) -> list[_Part]:
+        prop, records = self.prop or _evident_property(self.roster).name, self.roster.records.array
+        groups = (self.rows[start : start + size] for start in range(first, len(self.rows), size))
+        return [
+            _Part(prop, records[rows], {n: self.computed[r] for n, r in enumerate(rows) if r in self.computed}, flat)
+            for rows in groups
+        ]
+
+    def features(self, cache: Path | None = None, flat: bool = False) -> pd.DataFrame:
+        """Rows that `cache` has are read from it."""
+        known = []
         with suppress(OSError, ValueError):
-            tables.append(pd.read_parquet(cache))
-    new = subjects[sum(map(len, tables)) :]
-    if not new:
-        return combine(tables)
-    processes = min(processes or cpu_count(), cpu_count())
-    parts = [new[start : start + _PARTITION] for start in range(0, len(new), _PARTITION)]
-    table = combine(tables + (_in_parallel(parts, processes) if min(len(parts), processes) > 1 else [describe(new)]))
-    if cache:
-        with replacing(cache) as temporary:
-            table.to_parquet(temporary)
-    return table
+            known = [pd.read_parquet(cache)] if cache else []
+        parts = self._parts(sum(map(len, known)), _WIDE_PARTITION if flat else _PARTITION, flat)
+        # Starting the processes costs as much as a few partitions.
+        table = combine(known + (self.parallel.processes if len(parts) > 2 else in_turn)(_describe, parts))
+        if cache and parts:
+            with replacing(cache) as temporary:
+                table.to_parquet(temporary)
+        return table
 
-
-def _in_parallel(parts: list[Sequence[Subject]], processes: int) -> list[pd.DataFrame]:
-    import dask
-
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    pool = ProcessPoolExecutor(min(processes, len(parts)), env=one_thread, initializer=die_with_parent)
-    try:
-        tasks = [dask.delayed(describe)(dask.delayed(part, traverse=False)) for part in parts]
-        return list(dask.compute(*tasks, scheduler=pool, chunksize=1))
-    finally:
-        pool.shutdown(kill_workers=True)
+    def feature_files(self, folder: Path) -> list[tuple[Path, int]]:
+        """Partitions of 2D features and their sizes. Those that are there already are kept."""
+        folder.mkdir(exist_ok=True)
+        parts = self._parts(0, _WIDE_PARTITION, flat=True)
+        files = [
+            (folder / f"{index}-{len(part.records)}.parquet", len(part.records)) for index, part in enumerate(parts)
+        ]
+        missing = [replace(part, path=path) for part, (path, _) in zip(parts, files, strict=True) if not path.exists()]
+        self.parallel.processes(_describe, missing)
+        return files

@@ -33,10 +33,10 @@ class Demand:
         return BASELINE + _MARGIN * self.working
 
     def spare(self, memory: int) -> float:
-        return max(memory - self.least_memory, 0)
+        return np.maximum(memory - self.least_memory, 0)
 
     def peak(self, memory: int) -> float:
-        return BASELINE + self.working + min(self.shelved, self.spare(memory))
+        return BASELINE + self.working + np.minimum(self.shelved, self.spare(memory))
 
 
 def family(task: Calculation) -> str:

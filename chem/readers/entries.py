@@ -27,7 +27,7 @@ ALIASES = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     line: int
     #: The fields of ALIASES that are not blank.

@@ -9,13 +9,12 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import InputError
 from ccladder.chem.readers.entries import MOST_BYTES, MOST_ROWS, Entry
-from ccladder.chem.readers.identity import identify
 from ccladder.chem.readers.sdf import read_sdf
 from ccladder.chem.readers.tables import read_delimited, read_frame, read_spreadsheet
 from ccladder.chem.readers.xyz import read_xyz
+from ccladder.chem.roster import Roster, Spread, in_turn
 
 Source: TypeAlias = str | Path | pd.DataFrame | Sequence[str]
 
@@ -58,13 +57,14 @@ def read_entries(
 
 
 def read_candidates(
-    source: Source, structures: str | Path | None = None, charge: int | None = None, multiplicity: int | None = None
-) -> list[Candidate]:
+    source: Source,
+    structures: str | Path | None = None,
+    charge: int | None = None,
+    multiplicity: int | None = None,
+    spread: Spread = in_turn,
+) -> Roster:
     """One candidate for every row, whether or not it can be used."""
-    entries = read_entries(source, structures, charge, multiplicity)
-    candidates = [identify(entry, position) for position, entry in enumerate(entries)]
-    counts = Counter(candidate.id for candidate in candidates)
-    return [replace(c, notes=(*c.notes, "another row has this id")) if counts[c.id] > 1 else c for c in candidates]
+    return Roster.of_entries(read_entries(source, structures, charge, multiplicity), spread)
 
 
 def _read_file(path: Path) -> list[Entry]:

@@ -1,12 +1,11 @@
 """Numbers as users type them."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ccladder.chem.candidates import Candidate
 from ccladder.chem.errors import InputError
 from ccladder.chem.readers.entries import plain
 from ccladder.chem.units import NUMBER
@@ -28,22 +27,18 @@ def integer(text: str | None, name: str) -> int | None:
     return int(match[1] + match[3] + match[2])
 
 
-def column(candidates: Sequence[Candidate], name: str) -> NDArray[np.float64]:
-    """One of the input's columns as numbers. A blank is NaN."""
-    names = list(dict.fromkeys(key for candidate in candidates for key in candidate.columns))
-    matches = [name] if name in names else [other for other in names if plain(other) == plain(name)]
+def column(table: pd.DataFrame, name: str, lines: pd.Series) -> NDArray[np.float64]:
+    """A column of text as numbers. A blank is NaN."""
+    matches = [name] if name in table else [other for other in table if plain(other) == plain(name)]
     if len(matches) != 1:
-        raise InputError(f"the input has no column {name!r}; it has {', '.join(names) or 'none'}")
-    cells = [candidate.columns.get(matches[0], "").replace("−", "-") for candidate in candidates]
+        raise InputError(f"the input has no column {name!r}; it has {', '.join(table) or 'none'}")
+    cells = table[matches[0]].str.replace("−", "-")
     # 8,123 could be either. The rest of its column has to show that commas mark decimals.
-    commas = any("," in cell and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in cells)
-    commas = commas and not any("." in cell for cell in cells)
-    values = np.full(len(cells), np.nan)
-    for row, cell in enumerate(cells):
-        spelling = cell.replace(",", ".") if commas else cell
-        if re.fullmatch(NUMBER, spelling) and np.isfinite(number := float(spelling)):
-            values[row] = number
-        elif cell.lower() not in _BLANK:
-            where = f"line {candidates[row].line}: {matches[0]} is {cell!r}"
-            raise InputError(f"{where}; write a plain number such as 1234.5, or leave it blank")
+    decimal = ~cells[cells.str.contains(",", regex=False)].str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
+    commas = decimal.any() and not cells.str.contains(".", regex=False).any()
+    spellings = cells.str.replace(",", ".") if commas else cells
+    values = spellings.where(spellings.str.fullmatch(NUMBER.replace(r"\d", "[0-9]"))).astype(float).to_numpy(copy=True)
+    for row in np.flatnonzero(~np.isfinite(values) & ~cells.str.lower().isin(_BLANK)):
+        where = f"line {lines.iat[row]}: {matches[0]} is {cells.iat[row]!r}"
+        raise InputError(f"{where}; write a plain number such as 1234.5, or leave it blank")
     return values

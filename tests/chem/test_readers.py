@@ -8,7 +8,6 @@ from rdkit.Chem import AllChem
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.readers.inputs import read_candidates
-from ccladder.chem.readers.numbers import column
 
 CLEAN = [("water", "O", 0, 1), ("café", "[CH3]", 0, 2), ("acetate", "CC(=O)[O-]", -1, 1)]
 CSV = "id,smiles,dft\nwater,O,12.5\ncafé,[CH3],\nacetate,CC(=O)[O-],-3.25\n"
@@ -44,7 +43,7 @@ def summary(candidates):
 def test_a_table_reads_the_same_however_it_was_saved(read, content):
     candidates = read("pool.csv", content)
     assert summary(candidates) == CLEAN
-    np.testing.assert_array_equal(column(candidates, "DFT"), [12.5, np.nan, -3.25])
+    np.testing.assert_array_equal(candidates.numbers("DFT"), [12.5, np.nan, -3.25])
 
 
 @pytest.mark.parametrize("layout", ["{1} {0}", "{1}\t{0}\t7.5", "{1},{0}", "{0} {1}", "{0},{1}"])
@@ -134,7 +133,7 @@ def test_an_sdf_gives_a_geometry_only_in_3d_with_all_hydrogens(read):
 @pytest.mark.parametrize("cell", ["1,234", "1.2 eV", "inf"])
 def test_a_doubtful_number_is_refused_by_line(read, cell):
     with pytest.raises(InputError, match="line 3: dft"):
-        column(read("pool.csv", f"smiles;dft\nC;7\nO;{cell}\n"), "dft")
+        read("pool.csv", f"smiles;dft\nC;7\nO;{cell}\n").numbers("dft")
 
 
 @given(st.text('CNO1()=,;\t\n" .#-smile', max_size=60) | st.text(max_size=30), st.sampled_from(["smi", "xyz", "sdf"]))

@@ -13,6 +13,7 @@ from sqlalchemy import text
 from ccladder.chem.candidates import Candidate, Frame
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
+from ccladder.chem.roster import CANDIDATE
 from ccladder.db import schema
 from ccladder.db.connection import Database, DatabaseError, without_password
 from ccladder.db.holder import Holder
@@ -24,6 +25,7 @@ CANDIDATES = [
     Candidate("'; DROP TABLE ledger; --", 2, "[H][H]", (Frame(HYDROGEN, 0, 1),), 0, 1, columns={"Å %s": "é\0"}),
     Candidate("bad", 3, problem="unreadable"),
 ]
+CANDIDATES = [CANDIDATE.dump_json(candidate).decode() for candidate in CANDIDATES]
 ATTEMPT = Attempt("k", "first", "energy hf", "family", 1.0, None, "", 2.5, 1.8e9, 1.8e9 + 0.25, 2**33, "node", 0, "")
 
 

@@ -1,0 +1,133 @@
+"""A pool of candidates in columns, so that a million of them are quick to load and small in memory."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from ccladder.chem.candidates import Candidate
+from ccladder.chem.conformers import building_problem
+from ccladder.chem.elements import NUMBER, has_metal
+from ccladder.chem.readers.entries import Entry
+from ccladder.chem.readers.identity import identify
+from ccladder.chem.readers.numbers import column
+
+#: Applies a function to each of some arguments, perhaps in parallel.
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+CANDIDATE = TypeAdapter(Candidate)
+#: Starts the name of each of the user's own columns.
+INPUT = "input/"
+_PARTITION = 20_000
+_REPEATED = "another row has this id"
+
+
+def in_turn(function: Callable[[Any], Any], arguments: Sequence[Any]) -> list[Any]:
+    return [function(argument) for argument in arguments]
+
+
+def _kind(c: Candidate) -> str:
+    """Candidates of one kind need the same calculations, at sizes within a few per cent."""
+    if problem := c.problem or building_problem(c):
+        return problem
+    atoms = Counter(c.symbols)
+    electrons = sum(NUMBER[symbol] * count for symbol, count in atoms.items())
+    heavy = sum(count for symbol, count in atoms.items() if NUMBER[symbol] > 10)
+    sizes = [round(12 * math.log1p(size)) for size in (atoms["H"], len(c.symbols) - atoms["H"], heavy, electrons)]
+    frames = [(frame.charge, frame.multiplicity) for frame in c.frames]
+    return str((sorted(atoms), sizes, electrons % 2, c.charge, c.multiplicity, c.low_spin, c.high_spin, frames))
+
+
+def _tabulate(candidates: Iterable[Candidate]) -> pd.DataFrame:
+    rows = [
+        {
+            "id": c.id,
+            "smiles": c.smiles or "",
+            "line": c.line,
+            "notes": "; ".join(c.notes),
+            "problem": c.problem or "",
+            "kind": _kind(c),
+            "metal": has_metal(c.symbols),
+            "spins": bool(c.low_spin),
+            "frames": len(c.frames),
+            "record": CANDIDATE.dump_json(c, exclude_defaults=True).decode(),
+        }
+        | {INPUT + name: text for name, text in c.columns.items()}
+        for c in candidates
+    ]
+    return pd.DataFrame(rows)
+
+
+def _from_entries(part: tuple[int, Sequence[Entry]]) -> pd.DataFrame:
+    return _tabulate(identify(entry, position) for position, entry in enumerate(part[1], part[0]))
+
+
+def _from_records(records: Sequence[str]) -> pd.DataFrame:
+    return _tabulate(map(CANDIDATE.validate_json, records))
+
+
+class Roster:
+    def __init__(self, *tables: pd.DataFrame) -> None:
+        table = pd.concat([table for table in tables if len(table)], ignore_index=True)
+        self.table = table.fillna({name: "" for name in table if name.startswith(INPUT)})
+        self._repeated = self.table["id"].duplicated(keep=False).to_numpy()
+
+    @classmethod
+    def of_entries(cls, entries: Sequence[Entry], spread: Spread = in_turn) -> Self:
+        parts = [(start, entries[start : start + _PARTITION]) for start in range(0, len(entries), _PARTITION)]
+        return cls(*spread(_from_entries, parts))
+
+    @classmethod
+    def of_records(cls, records: Sequence[str], spread: Spread = in_turn) -> Self:
+        return cls(*spread(_from_records, [records[n : n + _PARTITION] for n in range(0, len(records), _PARTITION)]))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, row: int) -> Candidate:
+        candidate = CANDIDATE.validate_json(self.records.iat[row])
+        return replace(candidate, notes=(*candidate.notes, _REPEATED)) if self._repeated[row] else candidate
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return (self[row] for row in range(len(self)))
+
+    @property
+    def records(self) -> pd.Series:
+        return self.table["record"]
+
+    def notes(self) -> pd.Series:
+        return self.table["notes"].mask(self._repeated, (self.table["notes"] + f"; {_REPEATED}").str.lstrip("; "))
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """One of the user's columns. A blank is NaN."""
+        own = self.table[[name for name in self.table if name.startswith(INPUT)]]
+        return column(own.rename(columns=lambda name: name.removeprefix(INPUT)), name, self.table["line"])
+
+    def joined(self, added: Iterable[Candidate]) -> tuple["Roster", list[int]]:
+        """With the candidates that it lacks, and the row of each. One with no structure is matched by its id."""
+        added, new = list(added), list[Candidate]()
+        names, smiles = {c.id for c in added}, {c.smiles for c in added if c.smiles}
+        near = np.flatnonzero(self.table["id"].isin(names) | self.table["smiles"].isin(smiles))[::-1].tolist()
+        rows = {key: row for row in near for key in (_identity(self[row]), self[row].id)}
+        places = []
+        for c in added:
+            key = c.id if not (c.smiles or c.frames) and c.id in rows else _identity(c)
+            if key not in rows:
+                rows[key] = len(self) + len(new)
+                new.append(replace(c, id=f"row-{rows[key] + 1}") if _is_unnamed(c) else c)
+            places.append(rows[key])
+        return Roster(self.table, _tabulate(new)), places
+
+
+def _is_unnamed(candidate: Candidate) -> bool:
+    return bool(re.fullmatch(r"row-\d+", candidate.id))
+
+
+def _identity(c: Candidate) -> object:
+    return None if _is_unnamed(c) else c.id, c.smiles, c.frames, c.charge, c.multiplicity, c.low_spin, c.high_spin

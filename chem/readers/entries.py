@@ -56,7 +56,8 @@ def known_fields(columns: dict[str, str], where: dict[str, str]) -> dict[str, st
 
 
 def read_text(path: Path) -> str:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)  # any bytes pass for that
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} is not a text file; save it as UTF-8")
     return re.sub(r"\r\n?", "\n", str(decoded))

@@ -51,6 +51,10 @@ def test_smiles_need_no_header(read, layout):
     assert summary(read("pool.smi", "# mine\n" + "\n".join(layout.format(*row) for row in CLEAN))) == CLEAN
 
 
+def test_a_lone_minus_sign_is_not_taken_for_windows_text(read):
+    assert read("pool.csv", "id,smiles,charge\nacetate,CC(=O)[O-],−1\n")[0].charge == -1
+
+
 def test_spreadsheets_and_data_frames_are_tables_too(tmp_path):
     table = pd.DataFrame([row[:2] for row in CLEAN], columns=["id", "smiles"]).assign(charge=[0, None, -1])
     table.to_excel(tmp_path / "pool.xlsx", index=False)

@@ -10,7 +10,7 @@ CBS = "cbs"
 #: The double-zeta basis of the composite: cc-pVDZ, diffuse for anions, with ECPs for heavy elements.
 DZ = "dz"
 #: From cheap to dear. Any other method is a density functional.
-WAVEFUNCTION = ("hf", "mp2", "fno-ccsd(t)", "ccsd", "ccsd(t)")
+WAVEFUNCTION = ("hf", "mp2", "fno-ccsd(t)", "ccsd", "ccsd(t)", "uccsd(t)")
 
 _SYNONYMS = {
     "xtb": XTB, "gfn2": XTB, "gfn2xtb": XTB, "rhf": "hf", "rohf": "hf", "scf": "hf", "ccsd-t": "ccsd(t)",

@@ -18,7 +18,7 @@ def default_ladder(spec: Spec, candidates: Roster) -> tuple[str, ...]:
     basis = reference.basis if small else DZ
     metals = candidates.table["metal"].any()
     rungs = [Level("b3lyp", "def2-svp")] if metals else [Level("hf", basis), Level("mp2", basis)]
-    if spec.strategy == "default" and (reference.method == "ccsd(t)" or basis != reference.basis):
+    if spec.strategy == "default" and (reference.method in ("ccsd(t)", "uccsd(t)") or basis != reference.basis):
         rungs.append(Level("fno-ccsd(t)", basis))
     return tuple(map(str, rungs))
 

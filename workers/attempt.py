@@ -18,7 +18,7 @@ from typing import NoReturn
 
 import psutil
 import torch
-from pyscf import lib
+from pyscf import gto, lib
 from threadpoolctl import threadpool_limits
 
 from ccladder.chem.errors import CcladderError
@@ -129,7 +129,7 @@ def _confine(limits: Limits, folder: Path, scratch: Path) -> None:
     os.dup2(log, 1)
     os.dup2(log, 2)
     tempfile.tempdir = lib.param.TMPDIR = str(scratch)
-    lib.param.MAX_MEMORY = max(limits.memory - costs.BASELINE, 0) // 2**21  # PySCF overshoots its advice
+    gto.Mole.max_memory = (limits.memory + costs.BASELINE) // 2**21  # half-way: PySCF overshoots this advice
     torch.set_num_threads(limits.threads)
     if limits.threads != lib.num_threads():
         threadpool_limits(limits.threads)

@@ -95,7 +95,7 @@ def _wavefunction(task: Calculation, mol: Any, guides: list[Array], workspace: W
 
 def _correlate(method: str, determinant: Determinant, factors: Factors, workspace: Workspace) -> dict[str, float]:
     """Total energies by method, and diagnostics."""
-    space = ActiveSpace.of(determinant)
+    mol, space = determinant.mol, ActiveSpace.of(determinant)
     found = {"hf": 0.0}
     if method == "mp2":
         found["mp2"] = mp2(determinant, space)
@@ -105,6 +105,15 @@ def _correlate(method: str, determinant: Determinant, factors: Factors, workspac
         part = coupled_cluster(space.truncated(density), factors, workspace, with_triples=True)
         found |= {"mp2": whole, method: part["ccsd(t)"] + whole - part["mp2"]}
         found |= {name: value for name, value in part.items() if name not in WAVEFUNCTION}
+    elif method == "uccsd(t)":
+        found["mp2"] = mp2(determinant, space)  # restricted, like the MP2 steps of a composite
+        reference = determinant.energy
+        if mol.spin:
+            field = dft.unrestricted(mol, determinant.occupied, factors.auxiliary)
+            space, reference = ActiveSpace.of_unrestricted(field), field.e_tot
+        part = coupled_cluster(space, factors, workspace, with_triples=True)
+        found |= {name: value for name, value in part.items() if name not in WAVEFUNCTION}
+        found[method] = part["ccsd(t)"] + reference - determinant.energy
     elif method != "hf":
         found |= coupled_cluster(space, factors, workspace, with_triples=method == "ccsd(t)")
     return {name: value + determinant.energy * (name in WAVEFUNCTION) for name, value in found.items()}

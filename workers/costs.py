@@ -12,7 +12,7 @@ from ccladder.chem.levels import WAVEFUNCTION, XTB
 from ccladder.workers.basis import fitting_count, function_count, replaced_electrons
 from ccladder.workers.calculations import Basis, Calculation
 
-BASELINE = 330 * 2**20  # bytes that the libraries take before anything is computed
+BASELINE = 260 * 2**20  # bytes that the libraries take before anything is computed
 _MARGIN = 1.2  # on the working memory, when deciding what fits
 
 
@@ -66,21 +66,28 @@ def _demand(
     electrons = sum(NUMBER[symbol] - replaced_electrons(names[symbol], symbol) for symbol in symbols) - charge
     filled = (electrons + multiplicity) // 2
     integrals = 4.0 * fitting * size**2
-    dft = Demand((0.1 + 3e-5 * atoms * size * (10 + size**0.5) + 2e-9 * integrals) * (1 + is_open), 2e8 + integrals)
+    points = atoms * (11_000 if kind == "energy" else 3_000)
+    dft = Demand(
+        (0.1 + 6e-8 * points * size + 2e-9 * integrals) * (1 + is_open), 1.5e8 + integrals, 32.0 * points * size
+    )
+    if method not in WAVEFUNCTION and kind == "geometry":
+        return Demand(dft.seconds * (6 + atoms) * (1 + is_open / 2), dft.working + 4 * integrals, dft.shelved)
     if method not in WAVEFUNCTION:
-        return Demand(dft.seconds * ((4 + atoms / 2) if kind == "geometry" else 1), dft.working)
+        return dft
     core = sum(_core(NUMBER[symbol]) for symbol in symbols if not replaced_electrons(names[symbol], symbol))
     o, v = max(filled - core, 1), max(size - filled, 1)
     scf = 0.05 + integrals * (4e-9 + 1.2e-10 * filled)
     mp2 = 1.5e-11 * o**2 * v**2 * fitting * (1 + 2 * is_open) * (method != "hf")
-    working = 8e7 + 8.0 * fitting * (2.5 * filled * size + fitting)
+    working = 6e7 + 8.0 * fitting * (2.5 * filled * size + fitting)
     if kind == "state":
         searched = dft if has_metal(symbols) or multiplicity > 2 else Demand(0, 0)
-        seconds = (scf + mp2) * (1 + is_open) + 3 * searched.seconds
+        seconds = (scf + mp2) * (1 + 1.5 * is_open) + 6 * searched.seconds
         return Demand(seconds, working + searched.working, integrals)
     if "ccsd" not in method:
         return Demand(scf + mp2, working, integrals)
     cluster = _coupled_cluster(o, (v + 1) // 2 if "fno" in method else v, fitting, is_open, "(t)" in method)
+    if method == "uccsd(t)" and is_open:  # its spins have different occupied orbitals
+        cluster = Demand(1.3 * cluster.seconds, 1.8 * cluster.working, 1.2 * cluster.shelved)
     seconds = (scf + mp2 * ("fno" in method) + cluster.seconds) * max(guides, 1)
     return Demand(seconds, working + cluster.working, integrals + cluster.shelved)
 

@@ -1,10 +1,10 @@
-"""Density functional theory: restricted for closed shells, unrestricted for open ones."""
+"""PySCF's SCF, for DFT and UHF: restricted for closed shells, unrestricted for open ones."""
 
 import warnings
 from typing import Any
 
 import numpy as np
-from pyscf import dft, scf
+from pyscf import dft, lib, scf
 
 from ccladder.chem.errors import InputError
 from ccladder.workers.failures import ChemistryError
@@ -34,9 +34,15 @@ def solver(mol: Any, method: str, grid: int = 3) -> Any:
     field = field.density_fit(auxbasis="def2-universal-jkfit")
     field.grids.level, field.conv_tol, field.conv_check, field.chkfile = grid, 1e-7, False, None
     if dft.libxc.xc_type(field.xc) == "GGA" and not field.do_nlc():
-        field._numint = Quadrature()
+        field._numint = Quadrature(1e6 * (mol.max_memory - lib.current_memory()[0]) / 2)
         field.grids.build(sort_grids=False)
     return field
+
+
+def unrestricted(mol: Any, guide: Array, auxiliary: dict[str, Any] | None) -> Any:
+    """Unrestricted Hartree-Fock in the guide's state."""
+    field = scf.UHF(mol).density_fit(auxiliary) if auxiliary else scf.UHF(mol)
+    return converge(field.set(conv_tol=1e-10, chkfile=None), density_of(mol, guide), guide)
 
 
 def density_of(mol: Any, occupied: Array) -> Array:
@@ -57,7 +63,7 @@ def converge(field: Any, density: Array | None, guide: Array | None = None) -> A
     trial.kernel(dm0=density)
     if trial.converged and _resembles(trial, guide):
         return trial.undo_soscf()
-    raise ChemistryError("the DFT SCF did not converge to the intended state, even with a second-order solver")
+    raise ChemistryError("the SCF did not converge to the intended state, even with a second-order solver")
 
 
 def ground_state(field: Any) -> Any:

@@ -28,12 +28,15 @@ class Factors:
 
     def __init__(self, mol: Any, basis: Basis, shelf: Shelf, generous: bool = False, exact: bool = False) -> None:
         self.size = mol.nao
+        #: The fitting basis. None: the factors are exact.
+        self.auxiliary = None
         if exact or function_count(basis, mol.elements) <= EXACT_UP_TO:
             vectors = _cholesky(mol.intor("int2e", aosym="s4"), 1e-10)
             self._blocks, self._inverse = [shelf.put(vectors)], None
             self.count = len(vectors)
             return
-        auxiliary = df.make_auxmol(mol, fitting_basis(basis, generous))
+        self.auxiliary = fitting_basis(basis, generous)
+        auxiliary = df.make_auxmol(mol, self.auxiliary)
         self.count = auxiliary.nao
         self._inverse = _inverse_factor(auxiliary.intor("int2c2e", hermi=1))
         blocks: Iterable[Array] = _three_centre(mol, auxiliary)

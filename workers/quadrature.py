@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from pyscf import lib
 from pyscf.dft import numint
 
 from ccladder.workers.workspace import Array
@@ -20,7 +19,9 @@ _DERIVATIVES = ((1, 4, 5, 6), (2, 5, 7, 8), (3, 6, 8, 9))
 class Quadrature(numint.NumInt):
     """For one geometry and one grid."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: float) -> None:
+        """`room`: bytes in which the basis may be kept."""
+        self._room = room
         self._kept: dict[int, Array] = {}
 
     def block_loop(self, *arguments: Any, **options: Any) -> Any:
@@ -33,7 +34,7 @@ class Quadrature(numint.NumInt):
             values = self._kept.get(start) if order == 1 else None
             if values is None:
                 values = self.eval_ao(mol, grids.coords[points], deriv=order).transpose(0, 2, 1)
-                if order == 1 and (len(self._kept) + 1) * values.nbytes < lib.param.MAX_MEMORY * 5e5:
+                if order == 1 and (len(self._kept) + 1) * values.nbytes < self._room:
                     self._kept[start] = values
             yield points, values
 

@@ -85,6 +85,13 @@ def test_the_default_reference_agrees_with_experiment(smiles, prop, measured, wi
     assert evaluate(smiles, prop, "ccsd(t)/cbs").kcal / kcal_per("eV") == pytest.approx(measured, abs=within)
 
 
+def test_restricted_and_unrestricted_references_nearly_agree():
+    restricted, free = (
+        evaluate("CO", "vertical-ip", f"{method}/cc-pvdz//xtb").kcal for method in ("ccsd(t)", "uccsd(t)")
+    )
+    assert 0.001 < abs(restricted - free) < 0.3
+
+
 def test_the_ethylene_cation_leaves_its_planar_saddle_point():
     neutral, cation = evaluate("C=C", "adiabatic-ip", "b3lyp/6-31g//b3lyp/6-31g").states
     thickness = [np.linalg.svd(s.geometry.positions - s.geometry.positions.mean(0))[1][2] for s in (neutral, cation)]

@@ -82,7 +82,10 @@ def _solve(equations: Equations, workspace: Workspace, precision: Precision) -> 
 
 
 def _t1_diagnostic(space: ActiveSpace, equations: Equations, t: Amplitudes) -> float:
-    """The open-shell form of Jayatilaka and Lee (1993), in the ROHF orbitals."""
+    """The open-shell form of Jayatilaka and Lee (1993), in the ROHF orbitals. For UHF, the spin-orbital form."""
+    if space.holes != space.spins[0].electrons:
+        electrons = sum(spin.electrons for spin in space.spins)
+        return float(sum(float(singles.square().sum()) for singles in t.singles) / (2 * electrons)) ** 0.5
     alpha, beta = (equations.occupied[s] @ t.singles[s] @ equations.virtual[s].T for s in (0, 1))
     paired, holes = space.spins[1].electrons, space.holes
     doubly = ((alpha + beta)[:paired, holes:] / 2).square().sum()

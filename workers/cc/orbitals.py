@@ -1,6 +1,6 @@
-"""The active orbitals of a restricted determinant, made semicanonical for each spin."""
+"""The active orbitals of a determinant, made semicanonical for each spin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +54,8 @@ class ActiveSpace:
 
     coefficients: Matrix  # doubly occupied, singly occupied, virtual
     spins: tuple[Spin, Spin]
+    #: How many of the orbitals it takes to span the occupied ones of both spins.
+    holes: int
 
     @classmethod
     def of(cls, determinant: Determinant) -> Self:
@@ -61,16 +63,25 @@ class ActiveSpace:
         mol, frozen = determinant.mol, frozen_count(determinant.mol)
         focks = [fock[frozen:, frozen:] for fock in determinant.focks]
         spins = per_spin(mol.spin == 0, lambda s: Spin.of(focks[s], mol.nelec[s] - frozen))
-        return cls(determinant.orbitals[:, frozen:], spins)
+        return cls(determinant.orbitals[:, frozen:], spins, spins[0].electrons)
+
+    @classmethod
+    def of_unrestricted(cls, field: Any) -> Self:
+        """From PySCF's UHF. Each spin freezes its own core, so the common orbitals span the whole basis."""
+        mol, frozen, common = field.mol, frozen_count(field.mol), field.mo_coeff[0]
+        orders = [np.argsort(-occupations, kind="stable") for occupations in field.mo_occ]
+        own = [common.T @ field.get_ovlp() @ c[:, order] for c, order in zip(field.mo_coeff, orders, strict=True)]
+        occupied = np.hstack([own[s][:, frozen : mol.nelec[s]] for s in (0, 1)])
+        turn, focks, spins = np.linalg.qr(occupied, mode="complete")[0], field.get_fock(), []
+        for s in (0, 1):
+            fock, active = turn.T @ common.T @ focks[s] @ common @ turn, turn.T @ own[s][:, frozen:]
+            spin = Spin.of(active.T @ fock @ active, mol.nelec[s] - frozen)
+            spins.append(replace(spin, fock=fock, occupied=active @ spin.occupied, virtual=active @ spin.virtual))
+        return cls(common @ turn, (spins[0], spins[1]), min(occupied.shape))
 
     @property
     def closed(self) -> bool:
         return self.spins[0] is self.spins[1]
-
-    @property
-    def holes(self) -> int:
-        """How many of the orbitals hold an electron."""
-        return self.spins[0].electrons
 
     def truncated(self, density: Matrix) -> "ActiveSpace":
         """Drop the half of the empty orbitals whose natural occupations in `density` are least.
@@ -87,13 +98,13 @@ class ActiveSpace:
         unit = np.eye(len(density))
         kept = np.hstack([unit[:, : self.holes], unit[:, self.holes :] @ vectors[:, dropped:]])
         spins = per_spin(self.closed, lambda s: Spin.of(kept.T @ self.spins[s].fock @ kept, self.spins[s].electrons))
-        return ActiveSpace(self.coefficients @ kept, spins)
+        return ActiveSpace(self.coefficients @ kept, spins, self.holes)
 
     def remembered(self, checkpoint: Checkpoint) -> "ActiveSpace":
         """The orbitals of an earlier attempt, if there was one: its amplitudes make sense in no others."""
         spins = per_spin(self.closed, lambda s: Spin(**(checkpoint / s).once(lambda: vars(self.spins[s]))))
         common = (checkpoint / "common").once(lambda: {"coefficients": self.coefficients})
-        return ActiveSpace(common["coefficients"], spins)
+        return ActiveSpace(common["coefficients"], spins, self.holes)
 
 
 def frozen_count(mol: Any) -> int:

@@ -12,7 +12,7 @@ from learning_pools import IP_ONE, IP_THREE, ROOT, SPIN, Table, parser, record
 
 from ccladder.orchestrator import Campaign
 
-SEEDS = range(1, 6)
+SEEDS = range(11, 16)
 #: A pool, a target in kcal/mol, and the labels within which it should be reached.
 CASES = ((IP_ONE, 1, 200), (IP_THREE, 1, 65), (IP_THREE, 0.5, 380), (SPIN, 2, 122), (SPIN, 1, 217))
 Rows = Iterator[dict[str, Any]]
@@ -84,7 +84,7 @@ def ladder(_: Path) -> Rows:
     """On the project's own table. A share is of the core-seconds of the reference on every molecule."""
     folder = ROOT / "examples" / "ip150"
     table = pd.read_csv(folder / "table.csv")
-    for middle, seed in product((["fno"], []), range(1, 21)):
+    for middle, seed in product((["fno"], []), range(21, 41)):
         with tempfile.TemporaryDirectory() as scratch:
             started = time.process_time()
             campaign = Campaign.replay(

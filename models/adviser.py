@@ -14,7 +14,7 @@ from ccladder.models.model import Labels, Model
 from ccladder.models.network import Network
 from ccladder.models.process import Process
 from ccladder.models.progress import Progress
-from ccladder.models.records import Advice, Claim, Floats, Goal, Ladder, Pick, Pool, Request, Strategy
+from ccladder.models.records import AUDIT, Advice, Claim, Floats, Goal, Ladder, Pick, Pool, Request, Strategy
 from ccladder.models.selection import best_first
 
 _FEWEST_LABELS = 2
@@ -126,7 +126,7 @@ class Adviser:
             ranking = best_first(learner, self._inputs, standing.loss, progress.options, count, rng)
             levels = [None, *progress.rungs]
             chosen = [Pick(row, standing.reason, levels[level]) for row, level in ranking]
-        return _interleave([Pick(row, stopping.AUDIT) for row in drawn], chosen, audited)
+        return _interleave([Pick(row, AUDIT) for row in drawn], chosen, audited)
 
 
 def _interleave(audit: list[Pick], chosen: list[Pick], audited: list[bool]) -> list[Pick]:

@@ -8,13 +8,14 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
 
-from ccladder.models.records import Request
+from ccladder.models.records import AUDIT, Request
 
 #: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
 ERRORS = stats.t(4)
 _PRIOR = 25  # errors' worth of belief that the spreads are right
-_OPTIMISM = 1.08  # new errors over those of left-out labels, on which the kernel was tuned
-_RECENT = 0.8  # the share of the forecasts that still speaks for the present model
+_OPTIMISM = 1.06  # new errors over those of left-out labels, on which the kernel was tuned
+_CHOSEN = 0.45  # an audit member's worth: a chosen candidate is less like the rest
+_RECENT = 0.65  # the share of the forecasts that still speaks for the present model
 _SOFTNESS = 0.15  # in the logarithm of a ratio; it steadies the quantile of a few
 
 
@@ -38,14 +39,16 @@ class Calibration:
 
     @classmethod
     def of(cls, requests: Sequence[Request]) -> Self:
-        ratios = np.array([ratio(request) for request in requests])
-        ratios = ratios[np.isfinite(ratios)]
-        recent = np.clip(ratios[-max(int(_RECENT * len(ratios)), _PRIOR) :], 1e-6, 1e6)
+        scored = [request for request in requests if np.isfinite(ratio(request))]
+        recent = scored[-max(int(_RECENT * len(scored)), _PRIOR) :]
+        ratios = np.clip([ratio(request) for request in recent], 1e-6, 1e6)
+        weights = np.array([1 if request.why == AUDIT else _CHOSEN for request in recent])
+        total = weights.sum() + _PRIOR
 
         def excess(log_width: float) -> float:
-            missed = stats.norm.cdf((np.log(recent) - log_width) / _SOFTNESS).sum()
-            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width) / _OPTIMISM) - 0.1 * (len(recent) + _PRIOR)
+            missed = weights @ stats.norm.cdf((np.log(ratios) - log_width) / _SOFTNESS)
+            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width) / _OPTIMISM) - 0.1 * total
 
         half_width = float(np.exp(brentq(excess, -20, 20)))
-        mean = (np.minimum(recent, 4 * half_width).sum() + _PRIOR * _OPTIMISM) / (len(recent) + _PRIOR)
-        return cls(float(mean), half_width, len(ratios))
+        mean = (weights @ np.minimum(ratios, 4 * half_width) + _PRIOR * _OPTIMISM) / total
+        return cls(float(mean), half_width, len(scored))

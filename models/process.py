@@ -19,7 +19,7 @@ from ccladder.models.records import Floats, Indices
 
 _TUNED_ON = 600  # labels; the cost of a step grows with the cube
 _CELL = 2000  # labels in one exact posterior
-_STRESS = 0.3  # errors vary with the difficulty a little more than is best for the fit
+_STRESS = 0.2  # errors vary with the difficulty a little more than is best for the fit
 _PRIOR_LABELS = 4
 _SUSPECT = 10.0  # times the expected error
 _FEWEST_TO_SUSPECT = 8

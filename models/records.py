@@ -14,6 +14,7 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Strategy = Literal["default", "paper", "random"]
 REFERENCE = "reference"
+AUDIT = "audit"
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,8 @@ import numpy as np
 from scipy import stats
 
 from ccladder.models.calibration import ratio
-from ccladder.models.records import Claim, Floats, Request
+from ccladder.models.records import AUDIT, Claim, Floats, Request
 
-AUDIT = "audit"
 _FEWEST = 3  # scored audit members before any bound is given
 _RISK = 0.04  # the most that one look at the bound may take
 _TAIL, _WILD = 2.0, 15.0  # times the audit's mean ratio: where the tail starts, and the most that a non-member counts

@@ -77,6 +77,6 @@ def test_the_audit_waits_until_the_target_is_in_reach():
 @pytest.mark.parametrize("scale", [0.3, 1, 4])
 def test_intervals_follow_the_errors_seen(scale):
     errors = scale * np.random.default_rng(0).laplace(size=1000)
-    found = Calibration.of(ledger(errors, "chosen"))
+    found = Calibration.of(ledger(errors))
     assert (np.abs(errors) < found.half_width).mean() == pytest.approx(0.9, abs=0.03)
     assert found.mean == pytest.approx(scale, rel=0.15)

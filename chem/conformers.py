@@ -1,9 +1,10 @@
 """3D structures for a SMILES."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
 
 from ccladder.chem.candidates import Candidate
@@ -32,6 +33,16 @@ def canonical(smiles: str) -> str:
     return Chem.CanonSmiles(smiles)
 
 
+def _relaxed(molecule: Any) -> list[tuple[int, float]]:
+    with rdBase.BlockLogs():
+        if rdForceFieldHelpers.MMFFHasAllMoleculeParams(molecule):
+            return rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(molecule, maxIters=2000)
+        if rdForceFieldHelpers.UFFHasAllMoleculeParams(molecule):
+            return rdForceFieldHelpers.UFFOptimizeMoleculeConfs(molecule, maxIters=2000)
+    # Nothing ranks them, so they all count as distinct.
+    return [(0, 2 * _DISTINCT * index) for index in range(molecule.GetNumConformers())]
+
+
 def low_conformers(smiles: str, most: int = 4) -> list[Geometry]:
     """Distinct conformers from ETKDG (Riniker and Landrum, 2015), lowest in MMFF94 or UFF energy first."""
     molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
@@ -45,13 +56,7 @@ def low_conformers(smiles: str, most: int = 4) -> list[Geometry]:
         parameters.useRandomCoords, parameters.useBasicKnowledge = True, False
         if not rdDistGeom.EmbedMultipleConfs(molecule, count, parameters):
             raise InputError("no 3D structure fits its SMILES; check its stereochemistry, or give a geometry")
-    if rdForceFieldHelpers.MMFFHasAllMoleculeParams(molecule):
-        outcomes = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(molecule, maxIters=2000)
-    elif rdForceFieldHelpers.UFFHasAllMoleculeParams(molecule):
-        outcomes = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(molecule, maxIters=2000)
-    else:  # nothing ranks them, so they all count as distinct
-        outcomes = [(0, 2 * _DISTINCT * index) for index in range(molecule.GetNumConformers())]
-    energies = np.array([energy for _, energy in outcomes])
+    energies = np.array([energy for _, energy in _relaxed(molecule)])
     order = np.argsort(energies, kind="stable")
     distinct = np.diff(energies[order], prepend=-np.inf) > _DISTINCT
     chosen = order[distinct & (energies[order] < energies.min() + _WINDOW)][:most]

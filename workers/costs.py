@@ -12,7 +12,7 @@ from ccladder.chem.levels import WAVEFUNCTION, XTB
 from ccladder.workers.basis import fitting_count, function_count, replaced_electrons
 from ccladder.workers.calculations import Basis, Calculation
 
-BASELINE = 260 * 2**20  # bytes that the libraries take before anything is computed
+BASELINE = 285 * 2**20  # bytes that the libraries take before anything is computed
 _MARGIN = 1.2  # on the working memory, when deciding what fits
 
 
@@ -67,9 +67,7 @@ def _demand(
     filled = (electrons + multiplicity) // 2
     integrals = 4.0 * fitting * size**2
     points = atoms * (11_000 if kind == "energy" else 3_000)
-    dft = Demand(
-        (0.1 + 6e-8 * points * size + 2e-9 * integrals) * (1 + is_open), 1.5e8 + integrals, 32.0 * points * size
-    )
+    dft = Demand((0.1 + 6e-8 * points * size + 2e-9 * integrals) * (1 + is_open), 1e8 + integrals, 32.0 * points * size)
     if method not in WAVEFUNCTION and kind == "geometry":
         return Demand(dft.seconds * (6 + atoms) * (1 + is_open / 2), dft.working + 4 * integrals, dft.shelved)
     if method not in WAVEFUNCTION:
@@ -103,9 +101,9 @@ def _coupled_cluster(o: int, v: int, fitting: int, is_open: bool, with_triples: 
     triples = o**3 * v**3 * (n * (5 if is_open else 1.1) + 150) * with_triples
     seconds = 0.05 + 7e-12 * (fitting * n**4 / 3 + 9 * iteration + triples)
     working = 4.0 * o * n**3 + max(
-        12.0 * fitting * n**2,
-        4.0 * o**2 * n**2 * (12 if is_open else 7) + doubles * (30 if is_open else 10),
-        4.0 * o * v**2 * n * (3 if is_open else 2) * with_triples + doubles * (20 if is_open else 6),
+        20.0 * fitting * n**2,
+        4.0 * o**2 * n**2 * (16 if is_open else 9) + doubles * (42 if is_open else 14),
+        4.0 * o * v**2 * n * (4.2 if is_open else 3.3) * with_triples + doubles * (20 if is_open else 6),
     )
     return Demand(seconds, working, n**4 + 12 * doubles * (3 if is_open else 1))
 

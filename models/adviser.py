@@ -62,7 +62,7 @@ class Adviser:
         standing = goals.assess(self._goal, forecast, progress, stopping.Audit.of(requests), calibration)
 
         batch = min((labels + np.isfinite(progress.middle).sum()) // 7, _LARGEST_BATCH)
-        batch = int(max(min(batch, standing.labels_left // 3) if standing.labels_left else batch, 2))
+        batch = int(max(min(batch, standing.labels_left // 3) if standing.labels_left else batch, batch // 10, 2))
         count = 0 if budget_left == 0 else min(batch + 2 * slots, _MOST_PICKS)
         share = {"default": standing.audit_share, "paper": _PAPER_AUDITS, "random": 1.0}[self._strategy]
         picks = self._pick(learner, standing, progress, _audit_places(len(requests), count, share), rng)

@@ -13,10 +13,9 @@ from ccladder.models.records import AUDIT, Request
 #: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
 ERRORS = stats.t(4)
 _PRIOR = 25  # errors' worth of belief that the spreads are right
-_OPTIMISM = 1.06  # new errors over those of left-out labels, on which the kernel was tuned
 _CHOSEN = 0.45  # an audit member's worth: a chosen candidate is less like the rest
 _RECENT = 0.65  # the share of the forecasts that still speaks for the present model
-_SOFTNESS = 0.15  # in the logarithm of a ratio; it steadies the quantile of a few
+_SOFTNESS = 0.1  # in the logarithm of a ratio; it steadies the quantile of a few
 
 
 def ratio(request: Request) -> float:
@@ -47,8 +46,8 @@ class Calibration:
 
         def excess(log_width: float) -> float:
             missed = weights @ stats.norm.cdf((np.log(ratios) - log_width) / _SOFTNESS)
-            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width) / _OPTIMISM) - 0.1 * total
+            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width)) - 0.1 * total
 
         half_width = float(np.exp(brentq(excess, -20, 20)))
-        mean = (weights @ np.minimum(ratios, 4 * half_width) + _PRIOR * _OPTIMISM) / total
+        mean = (weights @ np.minimum(ratios, 4 * half_width) + _PRIOR) / total
         return cls(float(mean), half_width, len(scored))

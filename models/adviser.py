@@ -1,11 +1,12 @@
 """From the ledger to the next requests, a forecast of every row, and whether the goal is met."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ccladder.models import goals, stopping
+from ccladder.models import goals
 from ccladder.models.calibration import Calibration
 from ccladder.models.encoding import Encoder
 from ccladder.models.features import combine
@@ -14,14 +15,26 @@ from ccladder.models.model import Labels, Model
 from ccladder.models.network import Network
 from ccladder.models.process import Process
 from ccladder.models.progress import Progress
-from ccladder.models.records import AUDIT, Advice, Claim, Floats, Goal, Ladder, Pick, Pool, Request, Strategy
+from ccladder.models.records import AUDIT, Advice, Claim, Floats, Forecast, Goal, Ladder, Pick, Pool, Request, Strategy
 from ccladder.models.selection import best_first
 
 _FEWEST_LABELS = 2
 _RETUNE = 1.25  # the growth in labels after which the kernel is tuned again
+_COLD = 20
 _LARGEST_BATCH = 250
 _MOST_PICKS = 1000
 _PAPER_AUDITS = 0.25
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What was learned from one ledger. There is no forecast until there are enough labels."""
+
+    progress: Progress
+    requested: int
+    labels: int
+    forecast: Forecast | None
+    rng: np.random.Generator
 
 
 class Adviser:
@@ -45,27 +58,34 @@ class Adviser:
         self, requests: Sequence[Request], slots: int = 1, budget_left: int | None = None, ladder: Ladder | None = None
     ) -> Advice:
         """Only the default strategy climbs the ladder. No more references are picked than `budget_left`."""
+        lesson = self.learn(requests, ladder, last=budget_left == 0)
+        standing = goals.assess(self._goal, lesson.forecast, lesson.progress, requests) if lesson.forecast else None
+        return self.respond(lesson, standing, slots, budget_left)
+
+    def learn(self, requests: Sequence[Request], ladder: Ladder | None, *, last: bool) -> Lesson:
         progress = Progress.of(self._pool.reachable, requests, ladder if self._strategy == "default" else None)
         rng = np.random.default_rng([self._seed, len(requests), np.isfinite(progress.middle).sum()])
         values = np.concatenate([progress.known, self._earlier])
-        labels = np.isfinite(values).sum()
-        if labels < _FEWEST_LABELS:
-            count = min(_FEWEST_LABELS + 2 * slots, _MOST_PICKS if budget_left is None else budget_left)
-            return self._seed_advice(progress, count, labels, rng)
-
-        learner = self._fit(values, progress, rng, last=budget_left == 0)
         rows, every = np.flatnonzero(np.isfinite(values)), np.arange(len(progress.known))
-        calibration = Calibration.of(requests)
+        if len(rows) < _FEWEST_LABELS:
+            return Lesson(progress, len(requests), len(rows), None, rng)
         labelled = Labels(self._features.iloc[rows], self._cheap.iloc[rows], values[rows])
-        self.model = Model(self._encoder, learner, labelled, calibration.half_width)
+        learner = self._fit(values, progress, rng, last)
+        self.model = Model(self._encoder, learner, labelled, Calibration.of(requests).half_width)
         forecast = self.model.forecast_encoded(self._inputs.take(every), self._pool.features, every)
-        standing = goals.assess(self._goal, forecast, progress, stopping.Audit.of(requests), calibration)
+        return Lesson(progress, len(requests), len(rows), forecast, rng)
 
-        batch = min((labels + np.isfinite(progress.middle).sum()) // 7, _LARGEST_BATCH)
+    def respond(self, lesson: Lesson, standing: goals.Standing | None, slots: int, budget_left: int | None) -> Advice:
+        progress = lesson.progress
+        if standing is None or self.model is None:
+            count = min(_FEWEST_LABELS + 2 * slots, _MOST_PICKS if budget_left is None else budget_left)
+            return self._seed_advice(progress, count, lesson.labels, lesson.rng)
+        learner = self.model.learner
+        batch = min((lesson.labels + np.isfinite(progress.middle).sum()) // 7, _LARGEST_BATCH)
         batch = int(max(min(batch, standing.labels_left // 3) if standing.labels_left else batch, batch // 10, 2))
         count = 0 if budget_left == 0 else min(batch + 2 * slots, _MOST_PICKS)
         share = {"default": standing.audit_share, "paper": _PAPER_AUDITS, "random": 1.0}[self._strategy]
-        picks = self._pick(learner, standing, progress, _audit_places(len(requests), count, share), rng)
+        picks = self._pick(learner, standing, progress, _audit_places(lesson.requested, count, share), lesson.rng)
         if budget_left is not None:
             references = np.cumsum([pick.rung is None for pick in picks])
             picks = picks[: np.searchsorted(references, budget_left, side="right")]
@@ -75,9 +95,9 @@ class Adviser:
             batch,
             standing.claim,
             standing.met,
-            forecast,
+            standing.forecast,
             standing.screening,
-            suspects=tuple(suspects[suspects < len(every)].tolist()),
+            suspects=tuple(suspects[suspects < len(progress.known)].tolist()),
             labels_left=standing.labels_left,
         )
 
@@ -99,7 +119,8 @@ class Adviser:
         kernel = Kernel(self._inputs.names, progress.rungs, self._scores)
         process = Process(kernel, self._inputs.take(rows), rows, rungs, table[rows, rungs])
         if len(rows) >= _RETUNE * self._tuned_on or (last and len(rows) != self._tuned_on):
-            process = process.tuned()
+            # Without earlier scores to start from, one round is not enough for many labels.
+            process = process.tuned() if self._scores or len(rows) < _COLD else process.tuned().tuned()
             self._scores, self._tuned_on = process.kernel.scores, len(rows)
         return process
 
@@ -114,7 +135,7 @@ class Adviser:
         """The audit is drawn first, from every free row. The other picks allow for it."""
         forecast = standing.forecast
         chances = np.ones(len(forecast.spread)) if self._strategy == "random" else forecast.spread
-        drawn = progress.draw(chances, sum(audited), rng)
+        drawn = progress.draw(chances * progress.options.sampled, sum(audited), rng)
         progress = progress.with_pending(drawn)
         count = len(audited) - (0 if progress.rungs else len(drawn))
         if isinstance(learner, Network):

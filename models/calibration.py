@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
 
-from ccladder.models.records import AUDIT, Request
+from ccladder.models.records import AUDIT, Floats, Request
 
 #: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
 ERRORS = stats.t(4)
@@ -16,6 +16,12 @@ _PRIOR = 25  # errors' worth of belief that the spreads are right
 _CHOSEN = 0.45  # an audit member's worth: a chosen candidate is less like the rest
 _RECENT = 0.65  # the share of the forecasts that still speaks for the present model
 _SOFTNESS = 0.1  # in the logarithm of a ratio; it steadies the quantile of a few
+
+
+def error_below(edges: Floats) -> Floats:
+    """`ERRORS.cdf` in closed form, which is quick enough for a million rows."""
+    sine = np.sin(np.arctan(edges / 2))
+    return 0.5 + sine * (3 - sine**2) / 4
 
 
 def ratio(request: Request) -> float:

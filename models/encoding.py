@@ -15,7 +15,7 @@ BASELINE, CHEAP = "baseline", "cheap"  # the blocks made of cheap values
 _LEVEL = "level"  # the block with xTB's value of the property
 #: Blocks whose columns each have a meaning and a unit of their own. The rest are cut to principal components.
 NAMED = {BASELINE, CHEAP, _LEVEL, "orbitals", "transfer", "ion", "shell", "shell-change", "state"}
-NAMED |= {"composition", "spin", "spin-start"}
+NAMED |= {"composition", "spin", "spin-start", "topology"}
 _PAPER = {"cdracs", "cdracs-change", "racs"}
 _SAMPLE = 4000  # rows that are enough to fix the scales
 _COMPONENTS = 40

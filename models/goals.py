@@ -1,13 +1,15 @@
 """Whether the goal is met, and which rows stand in its way."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from ccladder.models import screening, stopping
 from ccladder.models.calibration import Calibration
 from ccladder.models.progress import Progress
-from ccladder.models.records import Claim, Floats, Forecast, Goal, Screening
+from ccladder.models.records import Claim, Floats, Forecast, Goal, Indices, Request, Screening
 
 _FEWEST_SCORED = 10  # forecasts, before intervals and probabilities can end a campaign
 _TOLERANCE_AUDITS = 0.125  # or only the widest intervals would ever be tested
@@ -26,11 +28,17 @@ class Standing:
     audit_share: float
     labels_left: int | None
 
+    def within(self, rows: Indices) -> Self:
+        """The same standing, with the arrays of these rows only."""
+        forecast = Forecast(**{name: array[rows] for name, array in vars(self.forecast).items()})
+        found = self.screening
+        found = found and replace(found, probability=found.probability[rows], hit=found.hit[rows])
+        return replace(self, forecast=forecast, screening=found, loss=self.loss[rows])
 
-def assess(
-    goal: Goal, forecast: Forecast, progress: Progress, audit: stopping.Audit, calibration: Calibration
-) -> Standing:
+
+def assess(goal: Goal, forecast: Forecast, progress: Progress, requests: Sequence[Request]) -> Standing:
     """The parts of the goal are worked on in turn: the hits, the tolerance, and last the mean error."""
+    audit, calibration = stopping.Audit.of(requests), Calibration.of(requests)
     rest, spread = progress.rest, forecast.spread
     claim = stopping.claim(audit, spread[rest], int(progress.covered.sum()), calibration.mean)
     trusted = calibration.scored >= _FEWEST_SCORED or not rest.any()

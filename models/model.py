@@ -13,6 +13,7 @@ from safetensors.numpy import save as serialise
 from ccladder.chem.errors import InputError
 from ccladder.models.cheap import Filler
 from ccladder.models.encoding import Block, Encoder, Inputs
+from ccladder.models.features.flat import FRAGMENTS
 from ccladder.models.kernel import Kernel
 from ccladder.models.network import Network
 from ccladder.models.process import Process
@@ -38,6 +39,11 @@ class Model:
     labels: Labels
     #: Half of a 90% interval, in spreads.
     half_width: float
+
+    @property
+    def flat(self) -> bool:
+        """Whether new candidates are to be described with `flat=True`."""
+        return any(block.name == FRAGMENTS for block in self.encoder.structural)
 
     def forecast(self, features: pd.DataFrame, cheap: pd.DataFrame) -> Forecast:
         """For any candidates. A cheap column that is missing counts as blank."""

@@ -43,7 +43,7 @@ class Progress:
             free[:, 1:] = ~taken & np.isnan(middle) & free[:, :1] & (seconds[:, 1:] < seconds[:, :1])
             # A rung that failed cannot be told from one in flight. Either way its neighbours are no better bet.
             pending[:, 1:] = taken & np.isnan(middle) & free[:, :1]
-        return cls(known, covered, rungs, middle, Options(free, pending, seconds))
+        return cls(known, covered, rungs, middle, Options(free, pending, seconds, np.ones(size, bool), np.ones(size)))
 
     @property
     def rest(self) -> Mask:
@@ -53,7 +53,7 @@ class Progress:
     def draw(self, chances: Floats, count: int, rng: np.random.Generator) -> list[int]:
         """Rows whose reference is free, one after another, each in proportion to its chance."""
         rows = np.flatnonzero(self.options.free[:, 0])
-        return rows[np.argsort(rng.exponential(size=len(rows)) / chances[rows])[:count]].tolist()
+        return rows[np.argsort(rng.exponential(size=len(rows)) / np.maximum(chances[rows], 1e-200))[:count]].tolist()
 
     def with_pending(self, rows: list[int]) -> Self:
         """As if the reference had been requested for these rows."""

@@ -1,7 +1,9 @@
 """What the controller tells the models, and what they answer. Energies are in kcal/mol throughout."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -46,6 +48,18 @@ class Pool:
     cheap: pd.DataFrame
     #: False where the reference is known not to fit. Such rows are predicted, but lie outside the claim.
     reachable: Mask
+
+
+@dataclass(frozen=True)
+class WidePool:
+    """A pool whose features are too many to hold at once."""
+
+    #: Parquet files of features in row order, each with its number of rows.
+    parts: Sequence[tuple[Path | str, int]]
+    cheap: pd.DataFrame
+    reachable: Mask
+    #: Like `map` over one list, wherever there are cores. The function and the items can be pickled.
+    spread: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]] = map
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from ccladder.models.calibration import ERRORS
+from ccladder.models.calibration import ERRORS, error_below
 from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 
 _WINDOW_SLACK = 0.05  # of the hits
@@ -18,7 +18,7 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     scale = np.where(unknown, (forecast.upper - forecast.lower) / 2 / ERRORS.ppf(0.95), 0) + 1e-7
 
     def below(edge: float) -> Floats:
-        return ERRORS.cdf((edge - values) / scale)
+        return error_below((edge - values) / scale)
 
     if hits.count is None:
         inside = (hits.low <= values) & (values <= hits.high)

@@ -26,6 +26,9 @@ class Options:
     free: Mask
     pending: Mask
     seconds: Floats
+    #: Where the rows are part of a wider pool: which were drawn from it at random, and how many each stands for.
+    sampled: Mask
+    stands_for: Floats
 
 
 def best_first(
@@ -44,7 +47,7 @@ def best_first(
     left = matrix.diagonal()
     floor = 1e-6 * float(left.max())
     price = torch.tensor(loss[rows], dtype=torch.float32) / left[:size].clamp_min(floor).sqrt()
-    others = price * torch.tensor(_TRUST * stands_for / 2, dtype=torch.float32)
+    others = price * torch.tensor(_TRUST * stands_for * options.stands_for[rows] / 2, dtype=torch.float32)
     seconds, free = torch.tensor(options.seconds[items, levels]), torch.tensor(options.free[items, levels])
     own, every = torch.tensor(places), torch.arange(len(items))
 

@@ -4,6 +4,7 @@ A column is named `block/feature`. A column that a table lacks stands for zeros,
 its neighbours. `block/known` is 1 in the rows that have the block, and 0 in those that could not be given it.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from ccladder.chem.geometry import Geometry
 from ccladder.models.features import identity
 from ccladder.models.features.electronic import electronic
 from ccladder.models.features.fingerprints import morgan_counts
+from ccladder.models.features.flat import flat_table
 from ccladder.models.features.graph import Graph, Values, difference
 from ccladder.models.features.histograms import angular, radial
 from ccladder.models.features.racs import complex_racs, whole_racs
@@ -25,9 +27,18 @@ KNOWN = "known"
 _LARGEST_SKETCH = 100  # atoms; embedding more can take many seconds
 
 
-def describe(subjects: Sequence[Subject]) -> pd.DataFrame:
-    """One row of features per subject. What cannot be worked out for one is marked as unknown."""
-    rows = [_row(subject) for subject in subjects]
+def describe(subjects: Sequence[Subject], *, flat: bool = False) -> pd.DataFrame:
+    """One row of features per subject. What cannot be worked out for one is marked as unknown.
+
+    `flat` keeps to what the SMILES string says, which is about a hundred times as fast.
+    """
+    if flat:
+        molecules = flat_table([subject.smiles for subject in subjects], KNOWN)
+        return pd.concat([molecules, _table([_row(_flat_blocks(subject)) for subject in subjects])], axis=1)
+    return _table([_row(_blocks(subject)) for subject in subjects])
+
+
+def _table(rows: list[Values]) -> pd.DataFrame:
     columns = {name: index for index, name in enumerate(sorted(set().union(*rows)))}
     table = np.zeros((len(rows), len(columns)), dtype=np.float32)
     for line, row in zip(table, rows, strict=True):
@@ -43,10 +54,10 @@ def combine(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(np.concatenate(parts), columns=columns, copy=False)
 
 
-def _row(subject: Subject) -> Values:
+def _row(blocks: dict[str, Values]) -> Values:
     row: Values = {}
-    for block, values in _blocks(subject).items():
-        if values and np.isfinite(list(values.values())).all():
+    for block, values in blocks.items():
+        if values and math.isfinite(sum(values.values())):
             row |= {f"{block}/{name}": value for name, value in values.items() if abs(value) > 1e-4}
             row[f"{block}/{KNOWN}"] = 1.0
     return row
@@ -64,6 +75,15 @@ def _blocks(subject: Subject) -> dict[str, Values]:
     if last is not first:
         blocks |= {f"{name}-change": difference(end, start[name]) for name, end in _structural(last).items()}
     return blocks | electronic(subject.states[0], subject.states[-1], first, last)
+
+
+def _flat_blocks(subject: Subject) -> dict[str, Values]:
+    """The charge and spin, and the bond graph where a geometry has to stand in for SMILES."""
+    blocks = {"state": identity.charge_and_spin(subject)}
+    if subject.smiles or (geometry := subject.states[0].geometry) is None:
+        return blocks
+    graph = Graph(geometry.symbols, geometry.bonds())
+    return blocks | {"ion": identity.metal_ion(subject, graph)} | _structural(graph)
 
 
 def _structural(graph: Graph) -> dict[str, Values]:

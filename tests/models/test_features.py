@@ -61,6 +61,17 @@ def test_parts_combine_into_the_table_of_the_whole():
     pd.testing.assert_frame_equal(combine(parts), describe(subjects), atol=1e-4)
 
 
+def test_flat_features_come_from_the_smiles_or_else_from_the_bond_graph():
+    subjects = [ionised("ClCCO"), ionised("OCCCl"), ionised("c1ccccc1"), ionised("C(("), ionised(neutral=FORMALDEHYDE)]
+    table = describe(subjects, flat=True)
+    assert table.iloc[0].equals(table.iloc[1])
+    assert table.loc[0, ["composition/Cl", "composition/C", "composition/H"]].tolist() == [1, 2, 5]
+    assert table["topology/aromatic-rings"].tolist() == [0, 0, 1, 0, 0]
+    assert (table["fragments/known"].tolist(), table["racs/known"].tolist()) == ([1, 1, 1, 0, 0], [0, 0, 0, 0, 1])
+    parts = [describe(part, flat=True) for part in (subjects[:2], [], subjects[2:])]
+    pd.testing.assert_frame_equal(combine(parts), combine([table]))
+
+
 def test_features_and_records_do_not_load_torch():
     code = "import sys, ccladder.models.features, ccladder.models.records; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "False"

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccladder.models.adviser import Adviser
-from ccladder.models.calibration import ERRORS
+from ccladder.models.calibration import ERRORS, error_below
 from ccladder.models.records import Forecast, Goal, Hits
 from ccladder.models.screening import screen
 
@@ -12,6 +12,11 @@ from ccladder.models.screening import screen
 def forecast(mean, spread=1.0):
     half, zeros = spread * ERRORS.ppf(0.95), np.zeros(len(mean))
     return Forecast(mean, mean - half, mean + half, zeros + spread, zeros, zeros > 0)
+
+
+def test_the_closed_form_is_the_errors_distribution():
+    edges = np.array([-np.inf, -30, -1, 0, 0.2, 5, np.inf])
+    assert error_below(edges) == pytest.approx(ERRORS.cdf(edges))
 
 
 @pytest.mark.parametrize("hits", [Hits(-1, 1), Hits(high=0), Hits(count=2000), Hits(count=500, highest=True)])

@@ -42,9 +42,11 @@ def ours(job: Job) -> dict[str, float]:
     guide = field.mo_coeff[:, (-field.mo_occ).argsort(kind="stable")[: mol.nelec[0]]]
     determinant = HartreeFock(mol, Factors(mol, basis, room.shelf, generous=True)).solve(mol, guide)
 
-    def correlate() -> float:  # the peers make their integrals after the SCF, so ours are made again
+    def correlate(
+        solve: Any = coupled_cluster,
+    ) -> float:  # the peers make their integrals after the SCF, so ours are made again
         factors = Factors(mol, basis, room.shelf, generous=True)
-        return determinant.energy + coupled_cluster(ActiveSpace.of(determinant), factors, room, True)["ccsd(t)"]
+        return determinant.energy + solve(ActiveSpace.of(determinant), factors, room, True)["ccsd(t)"]
 
     found = timed(correlate) | {"functions": mol.nao, "frozen": mol.nelec[0] - ActiveSpace.of(determinant).holes}
     if job.get("count_flops"):
@@ -52,7 +54,7 @@ def ours(job: Job) -> dict[str, float]:
         found["peak"] = max(16e9 / timed(lambda: algebra.inner(square, square)[0, 0])["wall"] for _ in range(5))
         algebra._ONEDNN = False  # the counter does not know oneDNN's product
         with FlopCounterMode(display=False) as counter:
-            correlate()
+            correlate(coupled_cluster.__wrapped__)  # nor does it see into inference mode
         found["flops"] = counter.get_total_flops()
     return found
 

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -26,6 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_SIGNALS, _LONGEST_STOP = (signal.SIGINT, signal.SIGTERM), 9.0
 _RESULT_COLUMNS = ["id", "value", "lower", "upper", "units", "source", "level", "geometry", "note"]
 
 
@@ -256,12 +258,22 @@ def _leave(code: int, message: str) -> NoReturn:
     os._exit(code)
 
 
+def _interrupt(*_: object) -> None:
+    """Only the first signal interrupts, so that saving is not cut short. All finished work is safe even if it is."""
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: None)
+    deadline = threading.Timer(_LONGEST_STOP, _leave, (1, "Stopped. To go on, repeat the command."))
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     # The controller's own arithmetic is small, and idle threads that spin would be charged as core time.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    for number in _SIGNALS:
+        signal.signal(number, _interrupt)
     try:
         app()
     except InputError as error:

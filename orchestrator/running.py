@@ -89,7 +89,7 @@ class _Run:
         except BaseException as error:
             outside = "paused" if isinstance(error, CcladderError | OSError) else "failed"
             state = outside if isinstance(error, Exception) else "interrupted"
-            log.error("%s: %s", state, error, exc_info=state == "failed")
+            log.error("%s %s", state, error, exc_info=state == "failed")
             with suppress(CcladderError, OSError):
                 self._store.patience = 0
                 self._stack.close()

@@ -59,7 +59,7 @@ def main() -> None:
         if options.distributed:
             from distributed import LocalCluster
 
-            cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+            cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
             more = ["--dask", stack.enter_context(cluster).scheduler_address]
         start = ["replay", work / "pool.csv", "--cheap", "dft", "--reference", "cc", "--units", "kcal/mol", *more]
 

@@ -102,9 +102,16 @@ def upgrade(connection: Connection, revision: str) -> None:
 
 def _postgres(url: URL) -> Engine:
     try:
-        return create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
     except ImportError:
         raise InputError("PostgreSQL needs an extra: pip install 'ccladder[postgres]'") from None
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A controller that freezes while writing must not keep its successor out.
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+
+    return engine
 
 
 def _sqlite(url: URL) -> Engine:

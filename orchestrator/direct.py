@@ -121,7 +121,7 @@ def predict(
     }
     source = np.full(len(candidates), "failed", dtype=object)
     if len(rows):
-        features = subjects.features(flat=folder.feature_parts.exists())
+        features = subjects.features(flat=fitted.flat)
         forecast = fitted.forecast(features, cheap.iloc[rows].reset_index(drop=True))
         for name, values in columns.items():
             values[rows] = getattr(forecast, name)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ccladder.chem.roster import Roster
 from ccladder.db.records import IMPORTED, Decision
-from ccladder.models.records import REFERENCE, Advice, Goal, Ladder, Pool, Request
+from ccladder.models.records import REFERENCE, Advice, Goal, Ladder, Pool, Request, WidePool
 from ccladder.orchestrator.fillers import Filler
 from ccladder.orchestrator.folder import Folder
 from ccladder.orchestrator.ledger import Ledger
@@ -35,6 +35,11 @@ class Learning:
 
     def cheap(self) -> pd.DataFrame:
         return self._imported.assign(**{level: self.ledger.values(level) for level in self._spec.first_rungs()})
+
+    def is_hopeless(self) -> bool:
+        """Whether there is nothing to learn from, and never will be."""
+        blocked = len(self.obstacles) == len(self.candidates)
+        return not len(self.rows) or (blocked and not self._spec.start_from and not self.has_values())
 
     def has_values(self) -> bool:
         return any(decision.state == "done" for decision in self.ledger.at(self._spec.reference).values())
@@ -95,7 +100,7 @@ class Learning:
             rest = spec.goal(), spec.seed, model.load(folder.start_model) if spec.start_from else None
             if len(self.rows) <= WIDEST:
                 return Adviser(spec.strategy, Pool(subjects.features(folder.features), cheap, reachable), *rest)
-            from ccladder.models.wide import WideAdviser, WidePool
+            from ccladder.models.wide import WideAdviser
 
             files = subjects.feature_files(folder.feature_parts)
             return WideAdviser(spec.strategy, WidePool(files, cheap, reachable, parallel.threads), *rest)

@@ -49,6 +49,8 @@ class Publisher:
             return
         spec, learning, filler, running = self._spec, self._learning, self._filler, state == "running"
         table = results_table(spec, self._geometries, learning, over=state in (*FINISHED, "failed"))
+        if state == "failed" and not message:
+            message = f"No candidate has a value. The first, {table['id'].iat[0]}: {table['note'].iat[0]}"
         status: dict[str, Any] = {"state": state, "message": message}
         status |= status_document(spec, table, learning.advice, self._geometries) | {
             "calculations": filler.counts() | ({} if running else {"running": 0}),

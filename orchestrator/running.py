@@ -96,8 +96,6 @@ class _Run:
                 self._publisher.publish(state, str(error))
             raise
         self._stack.close()
-        if state == "failed":
-            message = "No candidate has a value. The export gives each one's reason."
         self._publisher.publish(state, message)
         log.info("ended: %s", state)
 
@@ -111,7 +109,7 @@ class _Run:
             self._publisher.watch(self._spec, learning, filler, geometries, self._controller.seconds_to_go)
             self._publisher.publish("running")
             with suppress(_Changed):
-                state = self._controller.run() if len(learning.rows) else "failed"
+                state = "failed" if learning.is_hopeless() else self._controller.run()
                 if not self._read_inbox():
                     return state
 

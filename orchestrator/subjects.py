@@ -71,7 +71,7 @@ class _Part:
 def _describe(part: _Part) -> pd.DataFrame | None:
     candidates, prop = map(CANDIDATE.validate_json, part.records), PROPERTIES[part.prop]
     subjects = [_subject(candidate, prop, part.computed.get(n, ())) for n, candidate in enumerate(candidates)]
-    table = describe(subjects, flat=True) if part.flat else describe(subjects)
+    table = describe(subjects, flat=part.flat)
     if part.path is None:
         return table
     with replacing(part.path) as temporary:

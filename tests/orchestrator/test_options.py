@@ -57,6 +57,12 @@ def test_a_bad_option_is_named_and_leaves_no_folder(tmp_path, options, named):
     assert not (tmp_path / "campaign").exists()
 
 
+def test_a_pool_that_is_all_too_large_fails_before_its_cheap_rungs_are_paid_for(tmp_path):
+    status = Campaign.run(["C" * 12, "C" * 13], property="vertical-ip", memory="1GB", dir=tmp_path).status()
+    assert (status["state"], status["calculations"]["attempts"]) == ("failed", 0)
+    assert "GB of memory" in status["message"]
+
+
 def test_a_plan_prices_the_pool_and_names_what_will_not_fit():
     pool = ["O", "CCO", "c1ccc2ccccc2c1" + "C" * 10, "C(", *("C" * n + "F" for n in (1, 2, 3))] * 30
     plan = Campaign.plan(pool, property="vertical-ip", memory="4GB")

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,25 @@ def test_every_row_has_a_value_or_a_reason(replay):
     assert "not a valid SMILES" in results["note"][0]
     assert list(results["value"].isna()) == [True] + [False] * 59
     assert campaign.status()["error"]["covers"] == 58
+
+
+@pytest.mark.parametrize("scheduler", ["local", "distributed"])
+def test_a_wide_pool_goes_through_dask_in_partitions(replay, monkeypatch, scheduler):
+    for name, size in [("learning.WIDEST", 30), ("subjects._WIDE_PARTITION", 25)]:
+        monkeypatch.setattr(f"ccladder.orchestrator.{name}", size)
+    monkeypatch.setattr("ccladder.chem.roster._PARTITION", 25)
+    with ExitStack() as stack:
+        address = None
+        if scheduler == "distributed":
+            from distributed import LocalCluster
+
+            cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+            address = stack.enter_context(cluster).scheduler_address
+        campaign = replay(budget=20, target="none", dask=address)
+    assert len(list(campaign.dir.glob("features/*.parquet"))) == 3
+    assert list(campaign.results()["id"]) == list(TABLE["id"])
+    assert campaign.status()["error"]["actual"] < 0.05
+    assert (campaign.predict(TABLE[:5])["value"] - TABLE["cc"][:5]).abs().max() < 0.15
 
 
 def test_hits_are_found(replay):

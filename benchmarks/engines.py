@@ -42,11 +42,10 @@ def ours(job: Job) -> dict[str, float]:
     guide = field.mo_coeff[:, (-field.mo_occ).argsort(kind="stable")[: mol.nelec[0]]]
     determinant = HartreeFock(mol, Factors(mol, basis, room.shelf, generous=True)).solve(mol, guide)
 
-    def correlate(
-        solve: Any = coupled_cluster,
-    ) -> float:  # the peers make their integrals after the SCF, so ours are made again
+    def correlate(solve: Any = coupled_cluster) -> float:
+        """The peers make their integrals after the SCF, so ours are made again."""
         factors = Factors(mol, basis, room.shelf, generous=True)
-        return determinant.energy + solve(ActiveSpace.of(determinant), factors, room, True)["ccsd(t)"]
+        return determinant.energy + solve(ActiveSpace.of(determinant), factors, Workspace(), True)["ccsd(t)"]
 
     found = timed(correlate) | {"functions": mol.nao, "frozen": mol.nelec[0] - ActiveSpace.of(determinant).holes}
     if job.get("count_flops"):
@@ -65,6 +64,7 @@ def _pyscf_field(job: Job, basis: str, guess: Any = None, fitted: bool = False) 
     atoms = list(zip(job["symbols"], job["positions"], strict=True))
     mol = gto.M(atom=atoms, basis=basis, charge=job["charge"], spin=job["multiplicity"] - 1, max_memory=8000, verbose=0)
     field = scf.RHF(mol).density_fit() if fitted else scf.RHF(mol)
+    field.init_guess = "atom"  # the default does not converge for MnF2
     return field.run(guess and scf.addons.project_dm_nr2nr(guess.mol, guess.make_rdm1(), mol))
 
 

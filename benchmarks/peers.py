@@ -77,6 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--psi4", help="the Python of an environment with Psi4")
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 2])
+    parser.add_argument("--only", nargs="*", default=list(SYSTEMS))
     parser.add_argument("--wheel", action="store_true", help="time the furan cation with PySCF's wheel as installed")
     options = parser.parse_args()
     if options.wheel:
@@ -86,14 +87,15 @@ def main() -> None:
     for threads in options.threads if options.psi4 else ():
         print("| System | 2S+1 | Functions | Threads | ccladder | PySCF | Psi4 | Ratio | GFLOP/s | Psi4 − PySCF, Eh |")
         ratios: dict[str, list[float]] = {"closed": [], "open": []}
-        for name, (structure, *states) in SYSTEMS.items():
+        for name in options.only:
+            structure, *states = SYSTEMS[name]
             geometry = low_conformers(structure)[0] if isinstance(structure, str) else structure
             found = [compare(name, make_job(geometry, *state), threads, options.psi4) for state in states]
             for (_, multiplicity), (ratio, _) in zip(states, found, strict=True):
                 ratios["closed" if multiplicity == 1 else "open"].append(ratio)
             if len(found) == 2:
                 print(f"{name}: the difference of the states is {found[1][1] - found[0][1]:+.3f} kcal/mol from PySCF's")
-        for kind, values in ratios.items():
+        for kind, values in filter(lambda item: item[1], ratios.items()):
             print(f"{kind} shells on {threads}: geometric mean {geometric_mean(values):.1f}, least {min(values):.1f}")
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.conformers import building_problem
 from ccladder.chem.elements import NUMBER, has_metal
-from ccladder.chem.readers.entries import Entry
+from ccladder.chem.readers.entries import Entry, plain
 from ccladder.chem.readers.identity import identify
 from ccladder.chem.readers.numbers import column
 
@@ -110,24 +110,39 @@ class Roster:
         return column(own.rename(columns=lambda name: name.removeprefix(INPUT)), name, self.table["line"])
 
     def joined(self, added: Iterable[Candidate]) -> tuple["Roster", list[int]]:
-        """With the candidates that it lacks, and the row of each. One with no structure is matched by its id."""
-        added, new = list(added), list[Candidate]()
+        """With the candidates that it lacks, and the row of each. Their columns take this roster's spelling."""
+        spelling = {plain(name): name.removeprefix(INPUT) for name in self.table if name.startswith(INPUT)}
+        added = [
+            replace(c, columns={spelling.get(plain(INPUT + n), n): v for n, v in c.columns.items()}) for c in added
+        ]
         names, smiles = {c.id for c in added}, {c.smiles for c in added if c.smiles}
-        near = np.flatnonzero(self.table["id"].isin(names) | self.table["smiles"].isin(smiles))[::-1].tolist()
-        rows = {key: row for row in near for key in (_identity(self[row]), self[row].id)}
-        places = []
+        known: dict[str | None, list[tuple[int, Candidate]]] = defaultdict(list)
+
+        def remember(row: int, candidate: Candidate) -> None:
+            for key in (candidate.id, candidate.smiles):
+                known[key].append((row, candidate))
+
+        for row in np.flatnonzero(self.table["id"].isin(names) | self.table["smiles"].isin(smiles)).tolist():
+            remember(row, self[row])
+        places, new = [], list[Candidate]()
         for c in added:
-            key = c.id if not (c.smiles or c.frames) and c.id in rows else _identity(c)
-            if key not in rows:
-                rows[key] = len(self) + len(new)
-                new.append(replace(c, id=f"row-{rows[key] + 1}") if _is_unnamed(c) else c)
-            places.append(rows[key])
+            place = next((row for row, old in known[c.smiles if _is_unnamed(c) else c.id] if _is_same(c, old)), None)
+            if place is None:
+                place = len(self) + len(new)
+                new.append(replace(c, id=f"row-{place + 1}") if _is_unnamed(c) else c)
+                remember(place, new[-1])
+            places.append(place)
         return Roster(self.table, _tabulate(new)), places
 
 
 def _is_unnamed(candidate: Candidate) -> bool:
-    return bool(re.fullmatch(r"row-\d+", candidate.id))
+    """Its id was made from its place in its own file, and so says nothing about another file's rows."""
+    return bool(re.fullmatch(r"row-\d+", candidate.id)) and candidate.id not in candidate.columns.values()
 
 
-def _identity(c: Candidate) -> object:
-    return None if _is_unnamed(c) else c.id, c.smiles, c.frames, c.charge, c.multiplicity, c.low_spin, c.high_spin
+def _is_same(new: Candidate, old: Candidate) -> bool:
+    """Of two with one id or SMILES: whether the new one contradicts the old in nothing that it states."""
+    if _is_unnamed(new) and not (new.smiles or new.frames):
+        return False
+    names = ("smiles", "frames", "charge", "multiplicity", "low_spin", "high_spin")
+    return all(getattr(new, name) in (None, (), getattr(old, name)) for name in names)

@@ -16,6 +16,7 @@ from ccladder.chem.errors import CcladderError, InputError
 T = TypeVar("T")
 HEAD = "002"
 _MIGRATION_LOCK = 0x63636C6164646572  # "ccladder"
+_DISK_PATIENCE = 30.0  # seconds; a file that stays unwritable is not coming back by itself
 _SECRETS = ["password", "sslpassword"]
 
 log = logging.getLogger(__name__)
@@ -30,8 +31,8 @@ def _parsed(address: str) -> URL:
         url = make_url(address)
     except (ArgumentError, ValueError):
         url = None
-    # An @ that is left in the host means that the rest of a password is there too.
-    if url is None or url.get_backend_name() not in ("postgresql", "postgres", "sqlite") or "@" in (url.host or ""):
+    # After a second @, part of the password would be taken for the host, and shown in messages.
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres", "sqlite") or address.count("@") > 1:
         raise InputError("db must be a URL such as postgresql://user@host/name, with any @ in a password as %40")
     if url.get_backend_name() != "sqlite":
         return url.set(drivername="postgresql+psycopg")
@@ -65,6 +66,7 @@ class Database:
 
     def transact(self, work: Callable[[Connection], T], patience: float = 0) -> T:
         """Run `work` in a transaction for up to `patience` seconds. It may be repeated after a lost commit."""
+        patience = min(patience, _DISK_PATIENCE) if self.is_sqlite else patience
         deadline, pause = time.monotonic() + patience, 0.1
         while True:
             try:

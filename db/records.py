@@ -24,6 +24,8 @@ class Detail:
     states: tuple[StateEnergy, ...] = ()
     #: Of the attempt that made it fail.
     cause: str | None = None
+    #: The value is the user's own.
+    imported: bool = False
 
 
 @dataclass(frozen=True)

@@ -152,10 +152,12 @@ class Store:
         first, deadline, table = self.record(), time.monotonic() + silence, schema.campaigns
         while (seen := self.record()) and first and seen.holder:
             holder = _HOLDER.validate_json(seen.holder)
-            if holder.is_alive() is False or time.monotonic() > deadline:
+            if holder.is_alive() is False:
                 break
             if seen.beats != first.beats:
                 raise LeaseError(f"the campaign is being run by {holder}")
+            if time.monotonic() > deadline:
+                break
             time.sleep(0.2)
         assert seen is not None
         me = Holder.this_process()

@@ -96,12 +96,12 @@ class Campaign:
         `values` names a column of reference values that are known already, in `units`.
         """
         from ccladder.orchestrator import inbox
-        from ccladder.orchestrator.creation import open_store, stored_spec
+        from ccladder.orchestrator.creation import load_roster, open_store, stored_spec
 
         with open_store(self._folder, self._db) as store:
-            spec = stored_spec(store)
+            spec, present = stored_spec(store), load_roster(self._folder, store)
         candidates = _read(input, options)[0]
-        inbox.post(self._folder, inbox.addition(spec, candidates, values, units))
+        inbox.post(self._folder, inbox.addition(spec, present, candidates, values, units))
         return len(candidates)
 
     def status(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -51,7 +52,7 @@ def _drive(campaign: Campaign, as_json: bool, output: Path | None = None, **chan
     except KeyboardInterrupt:
         _leave(1, f"Stopped, with all finished work saved. To go on: ccladder resume {here}")
     except (CcladderError, OSError) as error:
-        if isinstance(error, InputError) or campaign.status()["state"] != "paused":
+        if isinstance(error, InputError) or _state(campaign) != "paused":
             raise
         _leave(1, f"Paused: {error}\nOnce that is put right: ccladder resume {here}")
     status = campaign.status()
@@ -242,8 +243,14 @@ def retry(folder: a.Folder, cause: a.Cause = None, db: a.Db = None) -> None:
     out.print(f"{count:,} to try again. {_next_step(campaign)}" if count else "Nothing has failed that way.")
 
 
+def _state(campaign: Campaign) -> str | None:
+    with suppress(InputError):
+        return campaign.status()["state"]
+    return None
+
+
 def _next_step(campaign: Campaign) -> str:
-    running = campaign.status()["state"] == "running"
+    running = _state(campaign) == "running"
     return "The running campaign takes this up." if running else f"To go on: ccladder resume {_quoted(campaign)}"
 
 
@@ -276,6 +283,10 @@ def main() -> None:
         signal.signal(number, _interrupt)
     try:
         app()
+    except SystemExit as end:
+        if end.code == 128 + signal.SIGINT:  # Typer's answer to an interrupt
+            _leave(1, "Stopped.")
+        raise
     except InputError as error:
         _leave(2, f"Error: {error}")
     except (CcladderError, OSError) as error:

@@ -91,11 +91,15 @@ class Controller:
                 if self.advice.met:
                     return "target-met"
                 if was_last:
-                    return "budget-spent" if self._learning.has_values() else "failed"
+                    return "budget-spent" if self._learning.has_values() or self._out_of_time else "failed"
             self._start_backlog()
             if self.advice:
                 self._request_picks()
-            stalled = not ledger.open and not self.draining and (self._exhausted() or ledger.ended == asked_at)
+            stalled = (
+                not ledger.open
+                and not self.draining
+                and (self._exhausted() or (ledger.ended == asked_at and not self._picks))
+            )
             news = ledger.ended - asked_at
             due = not self.advice or news >= self.advice.batch or (news and not self._picks)
             if not thinking and (stalled or (due and not (self.advice and self._exhausted()))):

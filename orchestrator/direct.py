@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ccladder.chem.properties import find_property
 from ccladder.chem.roster import Roster
 from ccladder.chem.units import kcal_per, unit
 from ccladder.db.connection import Database
+from ccladder.db.records import Detail
 from ccladder.db.store import Store
 from ccladder.orchestrator import replay
 from ccladder.orchestrator.dispatch import Dispatcher
@@ -27,7 +29,7 @@ from ccladder.orchestrator.parallel import Parallel
 from ccladder.orchestrator.prices import Prices
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.orchestrator.replay import read_columns
-from ccladder.orchestrator.site import load_site
+from ccladder.orchestrator.site import SiteError, load_site
 from ccladder.orchestrator.spec import Resources, Spec, checked_level
 
 Counter = Callable[[int, int], None]
@@ -56,7 +58,15 @@ def fill_all(
         while len(filled) < total:
             while jobs and filler.has_room():
                 filler.start(*jobs.pop())
-            filled |= {(result.row, result.level): result for result in filler.collect(0.2)}
+            try:
+                filled |= {(result.row, result.level): result for result in filler.collect(0.2)}
+            except SiteError as error:  # there is no campaign to resume, so what is done is handed over
+                if not filled:
+                    raise
+                detail = Detail((f"not computed: {error}",))
+                return {
+                    job: Filled(*job, None, 0.0, detail) for job in product(range(len(candidates)), ladder)
+                } | filled
             if progress:
                 progress(len(filled), total)
     return filled
@@ -75,7 +85,7 @@ def compute(
         rows.append(
             {
                 "id": candidate.id,
-                "smiles": candidate.smiles,
+                "smiles": candidate.smiles or "",
                 "value": np.nan if result.value is None else result.value / kcal_per(units),
                 "units": units,
                 "level": level,

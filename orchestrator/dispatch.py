@@ -1,6 +1,7 @@
 """From wanted calculations to stored results: each is run once, retried by cause, or adopted from an earlier run."""
 
 import logging
+import math
 import shutil
 import time
 from collections import Counter, defaultdict
@@ -57,8 +58,12 @@ class Dispatcher:
         self.spent: defaultdict[str, float] = defaultdict(float)
         self.core_seconds = 0.0
         self._stored = lru_cache(2048)(self._stored_result)
-        for attempt in store.attempts():
+        attempts = store.attempts()
+        for attempt in attempts:
             self._count(attempt)
+        # Once the user has resumed or retried past a failure, it pauses the campaign no more.
+        earlier = Counter((attempt.key, attempt.cause) for attempt in attempts)
+        self._failed_before = {key for (key, cause), n in earlier.items() if n >= _ATTEMPTS.get(str(cause), math.inf)}
 
     @property
     def slots(self) -> int:
@@ -103,6 +108,7 @@ class Dispatcher:
         for key, (found, _) in list(self.failures.items()):
             if cause in (None, found):
                 del self.failures[key], self._causes[key, found]
+                self._failed_before.add(key)
 
     def want(self, task: Calculation) -> None:
         if task.key not in self._wanted:
@@ -110,6 +116,11 @@ class Dispatcher:
             cheap = self._pools.get("cheap")
             fits = cheap and "ccsd" not in task.method and demand(task).least_memory <= cheap.limits().memory
             self._queues["cheap" if fits else "main"][task.key] = task
+
+    def drop(self, key: str) -> None:
+        """No longer want a calculation, unless it has been sent."""
+        if any(queue.pop(key, None) for queue in self._queues.values()):
+            self._wanted.remove(key)
 
     def collect(self, timeout: float) -> list[str]:
         """The keys that have a result now, or have failed for good."""
@@ -171,13 +182,13 @@ class Dispatcher:
         elif cause == "disk":
             self._disk_failures += time.monotonic() >= self._resume_at
             self._resume_at = time.monotonic() + _DISK_PAUSE
-        elif cause not in ("chemistry", "lost"):
-            self._failing.add(task.smiles or task.geometry)
         if cause and (cause == "disk" or self._causes[task.key, cause] < _ATTEMPTS[cause]):
             self._queues[running.pool] = {task.key: task} | self._queues[running.pool]
             return False
         if cause:
             self.failures[task.key] = cause, outcome.reason
+        if cause not in (None, "chemistry", "lost") and task.key not in self._failed_before:
+            self._failing.add(task.smiles or task.geometry)
         self._wanted.remove(task.key)
         return True
 

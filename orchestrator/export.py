@@ -1,6 +1,7 @@
 """Results as a table in any units, and as a file."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -42,6 +43,8 @@ def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
 def check_destination(path: Path) -> None:
     if path.suffix.lower() not in KINDS:
         raise InputError(f"{path} must end in one of {', '.join(KINDS)}")
+    if path.suffix.lower() == ".xlsx" and not find_spec("openpyxl"):
+        raise InputError("Excel files need an extra: pip install 'ccladder[excel]'")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(
             f"{path} cannot be written: {'it is a folder' if path.is_dir() else 'its folder does not exist'}"
@@ -75,11 +78,9 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_excel(table: pd.DataFrame, path: Path) -> None:
-    try:
-        from openpyxl import Workbook
-        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-    except ImportError:
-        raise InputError("Excel files need an extra: pip install 'ccladder[excel]'") from None
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
     if len(table) > _EXCEL_ROWS:
         raise InputError(f"a sheet holds {_EXCEL_ROWS:,} rows at most; export to .csv or .parquet")
     book = Workbook(write_only=True)

@@ -61,7 +61,7 @@ class Folder:
         try:
             status = json.loads(self.status_file.read_bytes())
         except (OSError, ValueError):
-            raise InputError(f"{self.path} has no status yet; start it with: ccladder resume") from None
+            raise InputError(f"{self.path} has no status yet: it is still loading, or needs ccladder resume") from None
         if status["state"] == "running":
             alive = Holder(**status["controller"]).is_alive()
             if alive is False or (alive is None and time.time() - self.status_file.stat().st_mtime > _STALE):

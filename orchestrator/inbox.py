@@ -3,6 +3,7 @@
 A controller may die between the two, so applying a command twice must change nothing.
 """
 
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -48,10 +49,11 @@ class Add:
 
 
 Command = Stop | Retry | Add
+log = logging.getLogger(__name__)
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 
 
-def addition(spec: Spec, roster: Roster, values: str | None, units: str | None) -> Add:
+def addition(spec: Spec, present: Roster, roster: Roster, values: str | None, units: str | None) -> Add:
     """Whatever is wrong with the rows is found now, while the user is there to hear it."""
     if values and not units:
         raise InputError("units: say in which units the values are, as in --units eV")
@@ -60,6 +62,7 @@ def addition(spec: Spec, roster: Roster, values: str | None, units: str | None) 
     if (roster.table["problem"] != NO_STRUCTURE).any():
         columns = [*spec.cheap, *((*(spec.ladder or ()), spec.reference) if spec.replay else ())]
         read_columns(spec, roster, columns)
+        read_columns(spec, present.joined(roster)[0], columns)
         if columns and units and unit(units) != spec.units:
             raise InputError(f"units: this campaign's input columns are in {spec.units}, so added ones must be too")
     known = (roster.numbers(values) * kcal_per(str(units))).tolist() if values else []
@@ -79,5 +82,11 @@ def waiting(folder: Folder) -> list[Path]:
 def receive(folder: Folder) -> Iterator[Command]:
     """Each command is removed when the next is asked for."""
     for path in waiting(folder):
-        yield _COMMAND.validate_json(path.read_bytes())
+        try:
+            command = _COMMAND.validate_json(path.read_bytes())
+        except ValueError:
+            log.error("%s is not a command, and is set aside", path)
+            path.rename(path.with_suffix(".unread"))
+            continue
+        yield command
         path.unlink()

@@ -48,11 +48,13 @@ class Ledger:
         self._put([Decision(row, level, self.count, why, predicted, spread)])
 
     def import_values(self, level: str, values: dict[int, float]) -> None:
-        """A value that the campaign has requested itself is not replaced, for it may be part of the audit."""
-        new = [(row, value) for row, value in values.items() if row not in self.at(level)]
-        self._put(
-            [Decision(row, level, n, IMPORTED, state="done", value=v) for n, (row, v) in enumerate(new, self.count)]
-        )
+        """A request of the campaign's own may be part of the audit. It keeps its place, and any value that it has."""
+        known = self.at(level)
+        new = [Decision(row, level, n, IMPORTED) for n, row in enumerate(values.keys() - known.keys(), self.count)]
+        old = [known[row] for row in values.keys() & known.keys()]
+        replaced = [decision for decision in old if decision.state == "failed" or decision.why == IMPORTED]
+        detail = Detail(imported=True)
+        self._put([replace(d, state="done", value=values[d.row], detail=detail) for d in new + replaced])
 
     def fill(self, results: Iterable[Filled]) -> None:
         self._put(

@@ -60,6 +60,10 @@ class LiveFiller:
                 self._dispatcher.want(task)
             return
         self._open.remove((row, level))
+        for key in used & self._waiting.keys():  # the rest of a row that has failed
+            self._waiting[key].pop((row, level), None)
+            if not self._waiting[key]:
+                self._dispatcher.drop(key)
         seconds = sum(self._dispatcher.spent[key] for key in used - self._paid)
         self._paid |= used
         if isinstance(outcome, Value):

@@ -63,7 +63,7 @@ def parse_budget(text: str | None) -> Budget:
 
 def parse_memory(text: str) -> int:
     match = re.fullmatch(rf"\s*{_POSITIVE}\s*([mgt])i?b?\s*", text.lower())
-    if not match:
+    if not match or float(match[1]) < 1e-3:
         raise InputError(f"{text!r} is not an amount of memory such as '8GB'")
     return int(float(match[1]) * 1024 ** ("mgt".index(match[2]) + 2))
 

@@ -9,11 +9,13 @@ from ccladder.models.records import Goal
 from ccladder.orchestrator.ladder import recipes
 from ccladder.orchestrator.options import parse_budget
 from ccladder.orchestrator.prices import Prices
+from ccladder.orchestrator.replay import read_columns
 from ccladder.orchestrator.site import load_site
 from ccladder.orchestrator.spec import Spec, likely_labels
 
 
 def plan(spec: Spec, candidates: Roster) -> dict[str, Any]:
+    read_columns(spec, candidates, spec.cheap)
     ladder, pool = recipes(spec), load_site(spec)["main"]
     prices = Prices(candidates, ladder, spec.first_rungs(), pool.limits().memory)
     seconds = prices.seconds().replace(np.inf, np.nan)

@@ -48,7 +48,11 @@ class Publisher:
         if self._learning is None:
             return
         spec, learning, filler, running = self._spec, self._learning, self._filler, state == "running"
-        table = results_table(spec, self._geometries, learning, over=state in (*FINISHED, "failed"))
+        earlier = None
+        if not (learning.advice and learning.advice.forecast):
+            with suppress(OSError, ValueError):
+                earlier = pd.read_parquet(self._folder.results, columns=["value", "lower", "upper", "latent_distance"])
+        table = results_table(spec, self._geometries, learning, state in (*FINISHED, "failed"), earlier)
         if state == "failed" and not message:
             message = f"No candidate has a value. The first, {table['id'].iat[0]}: {table['note'].iat[0]}"
         status: dict[str, Any] = {"state": state, "message": message}

@@ -40,8 +40,10 @@ def run_campaign(folder: Folder, store: Store, changes: dict[str, Any], progress
         assert record is not None
         stored = Spec.model_validate_json(record.spec)
         spec = stored.changed(changes)
-        same = (spec.goal(), spec.budget, spec.memory) == (stored.goal(), stored.budget, stored.memory)
-        shown = folder.status_file.exists() and folder.results.exists()
+        same = spec.goal() == stored.goal() and all(
+            getattr(spec, n) == getattr(stored, n) for n in ("budget", "memory", "site")
+        )
+        shown = all(path.exists() for path in (folder.status_file, folder.results, folder.roster))
         if not (record.state in FINISHED and same and shown) or inbox.waiting(folder):
             publisher = Publisher(folder, store, holder, record.controller_seconds, progress)
             _Run(spec, folder, store, holder, publisher, stack).run()
@@ -144,6 +146,7 @@ class _Run:
     def _read_inbox(self) -> bool:
         changed = stop = False
         for command in inbox.receive(self._folder):
+            self._store.update()  # it is not for a controller that has lost the lease
             log.info("command: %s", command.command)
             changed |= not isinstance(command, inbox.Stop)
             match command:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ccladder.chem.units import kcal_per
-from ccladder.db.records import IMPORTED
 from ccladder.models.records import Advice, Claim
 from ccladder.orchestrator.learning import Learning
 from ccladder.orchestrator.spec import Spec
@@ -17,15 +16,25 @@ SOURCES = ("computed", "imported", "predicted", "extrapolated", "pending", "fail
 _SUSPECT = "this value is far from what the others suggest; check the structure and its electronic state"
 
 
-def results_table(spec: Spec, geometries: pd.Categorical, learning: Learning, over: bool) -> pd.DataFrame:
-    """One row per candidate, in `spec.shown_units()`. Columns of energies are listed in `attrs`."""
+def results_table(
+    spec: Spec, geometries: pd.Categorical, learning: Learning, over: bool, earlier: pd.DataFrame | None
+) -> pd.DataFrame:
+    """One row per candidate, in `spec.shown_units()`. Columns of energies are listed in `attrs`.
+
+    Until there is a forecast, the predictions are those of the `earlier` table.
+    """
     candidates, ledger = learning.candidates, learning.ledger
     size, rows, advice = len(candidates), learning.rows, learning.advice
     value, lower, upper, distance = np.full((4, size), np.nan)
+    scale = kcal_per(spec.shown_units())
     source = np.full(size, "pending", dtype=object)
     if advice and (forecast := advice.forecast):
         value[rows], lower[rows], upper[rows] = forecast.mean, forecast.lower, forecast.upper
         distance[rows], source[rows] = forecast.distance, "predicted"
+    elif earlier is not None:
+        kept = np.flatnonzero(earlier["latent_distance"].notna() & (earlier["lower"] < earlier["upper"]))
+        value[kept], lower[kept], upper[kept] = earlier[["value", "lower", "upper"]].iloc[kept].T.to_numpy() * scale
+        distance[kept], source[kept] = earlier["latent_distance"].iloc[kept], "predicted"
     notes: dict[int, tuple[str, ...]] = {}
     for level in spec.ladder or ():  # a higher rung knows better
         for row, decision in ledger.at(level).items():
@@ -37,7 +46,7 @@ def results_table(spec: Spec, geometries: pd.Categorical, learning: Learning, ov
     for row, decision in ledger.at(spec.reference).items():
         if decision.state == "done":
             value[row] = lower[row] = upper[row] = decision.value
-            source[row], notes[row] = ("imported" if decision.why == IMPORTED else "computed", decision.detail.notes)
+            source[row], notes[row] = ("imported" if decision.detail.imported else "computed", decision.detail.notes)
             reasons.pop(row, None)
         elif decision.state == "failed":
             reasons[row] = f"the reference failed: {decision.detail.notes[0]}"
@@ -48,7 +57,7 @@ def results_table(spec: Spec, geometries: pd.Categorical, learning: Learning, ov
     for row in rows[list(advice.suspects)] if advice else ():
         notes[row] = (*notes.get(row, ()), _SUSPECT)
     rungs = learning.cheap().assign(**{level: ledger.values(level) for level in spec.middle_rungs()})
-    scale, has_value = kcal_per(spec.shown_units()), pd.Series(value).notna()
+    has_value = pd.Series(value).notna()
     ours = pd.Series({row: "; ".join(texts) for row, texts in notes.items()}, dtype=str).reindex(
         range(size), fill_value=""
     )

@@ -98,7 +98,10 @@ class Spec(Resources):
 
     def changed(self, options: dict[str, Any]) -> "Spec":
         """This spec with the options of a resume."""
+        options = {k: None if k in ("site", "dask") and str(v) == "none" else v for k, v in options.items()}
         new = make_spec(self.model_dump() | options)
+        if new.site != self.site:  # the sizes that suited the old site would override the new one's
+            new = make_spec(self.model_dump() | dict.fromkeys(["workers", "threads", "memory"]) | options)
         for name in options.keys() - ADJUSTABLE:
             if getattr(new, name) != (old := getattr(self, name)):
                 old = ",".join(old) if isinstance(old, tuple) else old

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -87,7 +88,7 @@ class Checkpoint:
         saved = self._saved
         saved.arrays |= {self._prefix + name: np.asarray(array, order="C") for name, array in arrays.items()}
         if saved.path and time.monotonic() - saved.written >= saved.interval:
-            with replacing(saved.path) as temporary:
+            with suppress(OSError, SafetensorError), replacing(saved.path) as temporary:  # it only saves time
                 save_file(saved.arrays, temporary)
             saved.written = time.monotonic()
 

@@ -42,7 +42,7 @@ def _complete(candidate: Candidate) -> Candidate:
     if lewis is None:
         lewis = from_geometry(candidate.frames[0].geometry, candidate.charge or 0)
     charge = candidate.charge
-    if charge is None and lewis:
+    if charge is None and lewis and (lewis.charge or not (candidate.frames and has_metal(symbols))):
         charge = lewis.charge
     elif charge is None and candidate.multiplicity and not has_metal(symbols):
         charge = None if spin_problem(symbols, State(0, candidate.multiplicity)) else 0
@@ -75,6 +75,8 @@ def _check_frame(frame: Frame, symbols: tuple[str, ...]) -> None:
 def _with_frames_states(candidate: Candidate) -> Candidate:
     """The frames of the lowest charge describe the candidate itself. Any others are of its ions."""
     charges = [frame.charge for frame in candidate.frames if frame.charge is not None]
+    if 0 < len(charges) < len(candidate.frames):
+        raise InputError("only some of its frames state their charge; give charge= in each")
     if charges and candidate.charge not in (None, *charges):
         raise InputError(f"its charge is given as {candidate.charge}, but that of its structure is {charges[0]}")
     charge = min(charges, default=None) if candidate.charge is None else candidate.charge

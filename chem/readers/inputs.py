@@ -1,5 +1,6 @@
 """Candidates from whatever the user gave: a file, a SMILES, a list of them or a DataFrame."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -105,6 +106,6 @@ def _joined(rows: list[Entry], structures: list[Entry], path: str | Path) -> lis
 def _with_defaults(entry: Entry, defaults: dict[str, str]) -> Entry:
     """The frames' own charge and spin come first, and so does a charge written in a SMILES."""
     stated = {key for key in defaults if any(getattr(frame, key) is not None for frame in entry.frames)}
-    if any(mark in entry.known.get("smiles", "") for mark in ("+", "-]")):
+    if re.search(r"\+|-\d*\]", entry.known.get("smiles", "")):
         stated.add("charge")
     return replace(entry, known={key: value for key, value in defaults.items() if key not in stated} | entry.known)

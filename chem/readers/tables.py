@@ -63,11 +63,11 @@ def _header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[bool, int, bool], 
     found = []
     for index, (line, cells) in enumerate(rows):
         known = known_columns(cells)
+        if "smiles" not in known and is_smiles(cells[0]):
+            break
         if "smiles" in known or "id" in known:
             below = rows[index + 1][1] if index + 1 < len(rows) else cells
             found.append((("smiles" in known, len(known), len(below) == len(cells)), line))
-        elif is_smiles(cells[0]):
-            break
     return max(found, key=lambda header: header[0], default=None)
 
 

@@ -117,6 +117,15 @@ def test_frames_of_one_id_are_its_states(read):
     assert "announces 4 atoms" in short.problem
 
 
+def test_a_frame_without_a_charge_does_not_take_its_ions(read):
+    (water,) = read("w.xyz", f"3\nid=w\n{WATER}3\nid=w charge=1 multiplicity=2\n{WATER}")
+    assert "give charge= in each" in water.problem
+
+
+def test_a_name_that_is_also_a_heading_makes_no_header(read):
+    assert [c.id for c in read("pool.smi", "CCO compound 1\nCCN compound 2\n")] == ["compound 1", "compound 2"]
+
+
 def test_structures_are_joined_by_id_and_checked_against_the_smiles(read, tmp_path):
     (tmp_path / "s.xyz").write_text(f"3\nid=b\n{WATER}3\nid=a\n{WATER}")
     a, b, c = read("t.csv", "id,smiles\na,O\nb,N\nc,C\n", structures=tmp_path / "s.xyz")

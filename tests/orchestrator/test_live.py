@@ -118,6 +118,7 @@ def test_a_run_of_failures_pauses_the_campaign_and_uses_up_no_candidate(ccladder
     campaign = Campaign(tmp_path / "my campaign")
     assert campaign.status()["state"] == "paused"
     assert "failed" not in set(campaign.ledger()["state"])
+    assert ccladder("resume", "my campaign", "--site", "none", "--budget", 3, "--json")["candidates"]["computed"] == 3
 
 
 def test_what_timed_out_is_retried_by_cause(ccladder, tmp_path):

@@ -27,7 +27,7 @@ def test_options_are_read_as_they_are_typed():
 )
 def test_any_option_is_understood_or_quoted_back(parse, words):
     try:
-        assert parse(" ".join(words)) != 0 or parse is parse_memory
+        assert parse(" ".join(words)) != 0
     except InputError as error:
         assert "'" in str(error)
 

@@ -132,6 +132,27 @@ def test_candidates_and_known_values_are_added_once(replay):
     assert (ledger["why"][before:] == "audit").sum() >= 3
 
 
+def test_added_rows_keep_their_cheap_values_and_bad_ones_are_refused_whole(replay):
+    campaign = replay(TABLE[:20], budget=5, target="none")
+    with pytest.raises(InputError, match="plain number"):
+        campaign.add(TABLE[20:22].assign(dft=["8,12", "9,5"]))
+    campaign.add(TABLE[20:22].rename(columns={"dft": "DFT"}))
+    np.testing.assert_allclose(campaign.resume().results()["dft"], TABLE["dft"][:22])
+
+
+def test_predictions_outlast_a_resume_that_is_cut_short(replay):
+    def interrupt(status):
+        if status["state"] == "running":
+            raise KeyboardInterrupt
+
+    campaign = replay(budget=5, target="none")
+    before = campaign.results()
+    with pytest.raises(KeyboardInterrupt):
+        campaign.resume(interrupt, budget=9)
+    assert campaign.status()["state"] == "interrupted"
+    pd.testing.assert_frame_equal(campaign.results(), before)
+
+
 def test_exports_agree_and_the_users_text_stays_text(replay, tmp_path):
     rows = TABLE[:12].assign(comment='=HYPERLINK("x")\n$$$$', value="mine")
     rows.loc[0, "id"] = "@SUM(1+1)"

@@ -32,7 +32,7 @@ def results_table(
         value[rows], lower[rows], upper[rows] = forecast.mean, forecast.lower, forecast.upper
         distance[rows], source[rows] = forecast.distance, "predicted"
     elif earlier is not None:
-        kept = np.flatnonzero(earlier["latent_distance"].notna() & (earlier["lower"] < earlier["upper"]))
+        kept = np.flatnonzero(earlier["latent_distance"].notna())
         value[kept], lower[kept], upper[kept] = earlier[["value", "lower", "upper"]].iloc[kept].T.to_numpy() * scale
         distance[kept], source[kept] = earlier["latent_distance"].iloc[kept], "predicted"
     notes: dict[int, tuple[str, ...]] = {}

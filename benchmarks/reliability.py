@@ -61,7 +61,7 @@ def trial(data: Path, table: Table, condition: str, strictness: int, seed: int) 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--seeds", type=int, default=12)
+    arguments.add_argument("--seeds", type=int, default=9)
     options = arguments.parse_args()
     torch.set_num_threads(1)
     cases = product(TARGETS, CONDITIONS, (0, 1), range(1, options.seeds + 1))

@@ -59,7 +59,9 @@ def compute_row(smiles: str, name: str) -> tuple[dict[str, object], str]:
         seconds = sum(done[key].core_seconds for key in used - shared)
         row |= {column: round(value.kcal, 3), f"{column}_seconds": round(seconds, 2)}
         shared = shared or used
-    atoms = (f"{s} {x:.6f} {y:.6f} {z:.6f}\n" for s, (x, y, z) in zip(symbols, geometry.coordinates, strict=True))
+    atoms = (
+        f"{s} {x:.6f} {y:.6f} {z:.6f}\n" for s, (x, y, z) in zip(geometry.symbols, geometry.coordinates, strict=True)
+    )
     frame = f"{len(symbols)}\nid={name} smiles={smiles} charge=0 multiplicity=1\n{''.join(atoms)}"
     return row | {"note": "; ".join(value.notes)}, frame
 

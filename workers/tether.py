@@ -5,6 +5,7 @@
 Parsl's interchange and workers would otherwise outlive a controller that was killed.
 """
 
+import ctypes
 import os
 import runpy
 import signal
@@ -14,6 +15,10 @@ import time
 from contextlib import suppress
 
 import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36  # from linux/prctl.h
+#: By child: the pipe whose closing kills it.
+_LIFELINES: dict[int, int] = {}
 
 
 def is_alive(process: psutil.Process) -> bool:
@@ -64,11 +69,10 @@ def release(child: int) -> None:
     os.close(_LIFELINES.pop(child))
 
 
-_LIFELINES: dict[int, int] = {}
-
-
 def main() -> None:
     owner = psutil.Process(int(sys.argv[1]))
+    if sys.platform == "linux":  # adopt the orphans, since a container's first process may never reap them
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     child = fork_tied(whole_group=True)
     if not child:
         del sys.argv[:2]
@@ -83,6 +87,10 @@ def main() -> None:
     finally:
         with suppress(ProcessLookupError):
             os.killpg(child, signal.SIGKILL)
+        signal.alarm(3)  # a process that is stuck on a file system is not waited for
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
 
 
 if __name__ == "__main__":

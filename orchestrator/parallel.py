@@ -1,5 +1,6 @@
 """Work that is as wide as the pool, shared out by Dask once it is more than one partition."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -51,7 +52,8 @@ class Parallel:
             client = Client(self.address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise CcladderError(f"the Dask scheduler {self.address} cannot be reached: {error}") from None
-        with client:
+        with client, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # advice that a user cannot act on
             return _compute(function, arguments, scheduler=client)
 
 

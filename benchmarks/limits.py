@@ -64,12 +64,12 @@ def main() -> None:
                 f"predicted {predicted / outcome.peak_memory - 1:+.0%}; {outcome.core_seconds:.0f} s {outcome.reason}",
                 flush=True,
             )
-        half = run(task, replace(limits, seconds=(outcome.ended - outcome.started) / 2), folder / "killed")
+        first = run(task, replace(limits, seconds=(outcome.ended - outcome.started) * 0.7), folder / "killed")
         rest = run(task, limits, folder / "killed")
-        assert half.cause == "timeout" and rest.result and outcome.result
-        lost = half.core_seconds + rest.core_seconds - outcome.core_seconds
+        assert first.cause == "timeout" and rest.result and outcome.result
+        lost = first.core_seconds + rest.core_seconds - outcome.core_seconds
         change = rest.result.energies[method] - outcome.result.energies[method]
-        print(f"The last, killed half-way, lost {lost:.0f} s, and its energy moved by {change:.0e} Eh")
+        print(f"The last, killed at 70% of its time, lost {lost:.0f} s, and its energy moved by {change:.0e} Eh")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Recipe:
     def evaluate(self, candidate: Candidate, lookup: Lookup) -> Value | Needs | CcladderError:
         try:
             return _Evaluation(self, candidate, lookup).value()
-        except (Needs, CcladderError) as stop:
+        except (Needs, InputError, ChemistryError) as stop:  # a fault of the database is not the candidate's
             return stop
 
 

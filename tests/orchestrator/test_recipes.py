@@ -13,6 +13,7 @@ from ccladder.chem.levels import parse_level
 from ccladder.chem.properties import PROPERTIES
 from ccladder.chem.readers.inputs import read_candidates
 from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
+from ccladder.db.connection import DatabaseError
 from ccladder.orchestrator.recipes import Needs, Recipe
 from ccladder.workers.compute import compute
 from ccladder.workers.failures import BONDS_CHANGED
@@ -96,6 +97,14 @@ def test_the_ethylene_cation_leaves_its_planar_saddle_point():
     neutral, cation = evaluate("C=C", "adiabatic-ip", "b3lyp/6-31g//b3lyp/6-31g").states
     thickness = [np.linalg.svd(s.geometry.positions - s.geometry.positions.mean(0))[1][2] for s in (neutral, cation)]
     assert thickness[0] < 0.03 < 0.2 < thickness[1]
+
+
+def test_a_fault_of_the_database_does_not_fail_the_candidate():
+    def away(task):
+        raise DatabaseError("it is away")
+
+    with pytest.raises(DatabaseError):
+        evaluate("O", "energy", "hf/sto-3g", away)
 
 
 def test_a_molecule_that_falls_apart_is_flagged():

@@ -19,16 +19,12 @@ from parsl.launchers import SimpleLauncher
 
 from ccladder.chem.errors import InputError
 from ccladder.orchestrator.options import duration
+from ccladder.orchestrator.parallel import ONE_THREAD
 from ccladder.orchestrator.site import SiteError, WorkerPool
 
 PARSL = "parsl.executors.high_throughput"
 #: Each calculation raises its own thread count. torch and PySCF bring separate OpenMP runtimes, which must not spin.
-_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OMP_WAIT_POLICY": "passive",
-}
+_ENVIRONMENT = ONE_THREAD | {"OMP_WAIT_POLICY": "passive"}
 _IDLE = 120.0  # seconds before a batch job with nothing to do is given back
 _MOST_FAILED_STARTS = 3
 _WORKER_OVERHEAD = 2**29  # bytes for the process that a calculation is forked from

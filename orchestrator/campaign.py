@@ -216,11 +216,11 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _read(source: "Source", options: dict[str, Any]) -> "tuple[Roster, Resources]":
     from ccladder.chem.readers.inputs import read_candidates
+    from ccladder.orchestrator.creation import split_reading
     from ccladder.orchestrator.options import validated
     from ccladder.orchestrator.parallel import Parallel
-    from ccladder.orchestrator.spec import Reading, Resources
+    from ccladder.orchestrator.spec import Resources
 
-    options = _given(options)
-    reading = validated(Reading, {key: options.pop(key) for key in Reading.model_fields if key in options})
+    reading, options = split_reading(_given(options))
     resources = validated(Resources, options)
-    return read_candidates(source, **reading.model_dump(), spread=Parallel.of(resources).processes), resources
+    return read_candidates(source, **reading, spread=Parallel.of(resources).processes), resources

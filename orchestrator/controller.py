@@ -51,7 +51,10 @@ class Controller:
         self._out_of_time = False
         #: Start nothing more, and stop once the rows that were started have ended.
         self.draining = False
-        self.advice: Advice | None = None
+
+    @property
+    def advice(self) -> Advice | None:
+        return self._learning.advice
 
     def run(self) -> str:
         """Returns the state in which the campaign ends."""
@@ -85,10 +88,9 @@ class Controller:
         asked_at, was_last = -1, False  # how many requests had ended when advice was last asked for
         while True:
             if thinking and thinking.done():
-                self.advice, thinking = thinking.result(), None
-                self._learning.advice = self.advice
-                self._picks = deque(self.advice.picks)
-                if self.advice.met:
+                advice, thinking = thinking.result(), None
+                self._learning.advice, self._picks = advice, deque(advice.picks)
+                if advice.met:
                     return "target-met"
                 if was_last:
                     return "budget-spent" if self._learning.has_values() or self._out_of_time else "failed"

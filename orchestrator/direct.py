@@ -110,7 +110,7 @@ def predict(
     fitted, spec = (model.load(folder.model), spec.model_copy(update={"units": unit(units or spec.shown_units())}))
     first = spec.first_rungs()
     cheap = read_columns(spec, candidates, [*spec.cheap, *(first if spec.replay else ())])
-    notes: list[list[str]] = [[] for _ in candidates]
+    notes: list[list[str]] = [[] for _ in range(len(candidates))]
     if spec.replay:
         filled, problems = {}, list(replay.problems(spec, candidates))
     else:
@@ -140,8 +140,8 @@ def predict(
     outside = "it is unlike the candidates that the model learned from"
     return pd.DataFrame(
         {
-            "id": [candidate.id for candidate in candidates],
-            "smiles": [candidate.smiles or "" for candidate in candidates],
+            "id": candidates.table["id"],
+            "smiles": candidates.table["smiles"],
             "value": columns["mean"] / scale,
             "units": spec.shown_units(),
             "lower": columns["lower"] / scale,

@@ -13,7 +13,7 @@ from ccladder.chem.roster import in_turn
 from ccladder.orchestrator.spec import Resources
 from ccladder.workers.tether import die_with_parent
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Parallel:
         if self.address or min(self.cores, len(arguments)) < 2:
             return self.threads(function, arguments)
         # loky's processes, unlike those of multiprocessing, do not run the user's script again.
-        pool = ProcessPoolExecutor(min(self.cores, len(arguments)), env=_ONE_THREAD, initializer=die_with_parent)
+        pool = ProcessPoolExecutor(min(self.cores, len(arguments)), env=ONE_THREAD, initializer=die_with_parent)
         try:
             return _compute(function, arguments, scheduler=pool, chunksize=1)
         finally:

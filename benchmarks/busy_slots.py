@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ccladder.chem.geometry import Geometry
-from ccladder.orchestrator import Campaign, dispatch
-from ccladder.orchestrator.site import WorkerPool
+from ccladder.orchestrator import Campaign
+from ccladder.orchestrator.execution import dispatch
+from ccladder.orchestrator.settings.site import WorkerPool
 from ccladder.workers.calculations import Calculation, Limits, Orbitals, Outcome, Result
 
 SLOTS, MEAN_SECONDS = 256, 10.0

@@ -17,7 +17,7 @@ from ccladder.chem.complexes.ligands import find_ligand
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.readers.xyz import read_xyz
-from ccladder.orchestrator.building import build
+from ccladder.orchestrator.tools.building import build
 
 #: The data set's names that are not ours.
 SPELLINGS = {"pyr": "py", "hydrogensulfide": "H2S", "hydrogenisocyanide": "CNH", "hydroxyl": "OH"}

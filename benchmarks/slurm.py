@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ccladder.orchestrator import Campaign
+from ccladder.orchestrator.execution.leftovers import job_name
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.leftovers import job_name
 from ccladder.workers.outcomes import read_outcome
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -18,8 +18,8 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 from wide_pool import write_pool
 
-from ccladder.orchestrator.creation import open_store
 from ccladder.orchestrator.folder import Folder
+from ccladder.orchestrator.intake.creation import open_store
 
 CCLADDER = [sys.executable, "-m", "ccladder.orchestrator"]
 PAGES = [

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ccladder.orchestrator.building import build
     from ccladder.orchestrator.campaign import Campaign
-    from ccladder.orchestrator.diagnosis import diagnose
     from ccladder.orchestrator.tabular.api import TableModel
+    from ccladder.orchestrator.tools.building import build
+    from ccladder.orchestrator.tools.diagnosis import diagnose
 
 __all__ = ["Campaign", "TableModel", "build", "diagnose"]
 _MODULES = {"Campaign": "campaign", "TableModel": "tabular.api", "build": "building", "diagnose": "diagnosis"}

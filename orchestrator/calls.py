@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ccladder.chem.readers.inputs import Source
     from ccladder.chem.roster import Roster
-    from ccladder.orchestrator.spec import Resources
+    from ccladder.orchestrator.settings.spec import Resources
 
 #: Called with a campaign's status now and then.
 Progress = Callable[[dict[str, Any]], None]
@@ -22,10 +22,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def read_input(source: "Source", options: dict[str, Any]) -> "tuple[Roster, Resources]":
     """`options` say how to read the candidates, and where to run."""
     from ccladder.chem.readers.inputs import read_candidates
-    from ccladder.orchestrator.options import validated
-    from ccladder.orchestrator.parallel import Parallel
-    from ccladder.orchestrator.reading import split_reading
-    from ccladder.orchestrator.spec import Resources
+    from ccladder.orchestrator.execution.parallel import Parallel
+    from ccladder.orchestrator.settings.options import validated
+    from ccladder.orchestrator.settings.reading import split_reading
+    from ccladder.orchestrator.settings.spec import Resources
 
     reading, options = split_reading(given(options))
     resources = validated(Resources, options)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
 from ccladder.chem.errors import InputError
 from ccladder.orchestrator.calls import Counter, Progress, given, read_input
-from ccladder.orchestrator.view import CampaignView
+from ccladder.orchestrator.watching.view import CampaignView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ class Campaign(CampaignView):
 
         `starting`: that will be at once, so its status says `running` meanwhile.
         """
-        from ccladder.orchestrator.creation import prepare
+        from ccladder.orchestrator.intake.creation import prepare
 
         folder, db, changes = prepare(input, options, starting)
         campaign = cls(folder.path, db)
@@ -47,8 +47,8 @@ class Campaign(CampaignView):
 
     def resume(self, progress: Progress | None = None, **changes: Any) -> Self:
         """Go on to the end, perhaps with another goal, budget or place to run."""
-        from ccladder.orchestrator.creation import open_store
-        from ccladder.orchestrator.running import run_campaign
+        from ccladder.orchestrator.control.running import run_campaign
+        from ccladder.orchestrator.intake.creation import open_store
 
         changes, self._pending = self._pending | given(changes), {}
         with open_store(self._folder, self._db) as store:
@@ -62,9 +62,10 @@ class Campaign(CampaignView):
 
         They are requested from now on. `again` requests none, and gives all those that have no value yet.
         """
-        from ccladder.orchestrator import batch, inbox
-        from ccladder.orchestrator.creation import load_roster, open_store, stored_spec
-        from ccladder.orchestrator.running import run_campaign
+        from ccladder.orchestrator.control import inbox
+        from ccladder.orchestrator.control.running import run_campaign
+        from ccladder.orchestrator.filling import batch
+        from ccladder.orchestrator.intake.creation import load_roster, open_store, stored_spec
 
         with open_store(self._folder, self._db) as store:
             batch.check_request(spec := stored_spec(store), count, output)
@@ -81,7 +82,7 @@ class Campaign(CampaignView):
 
     def stop(self, now: bool = False) -> None:
         """Tell the running controller to stop, at once or when the candidates it has started are done."""
-        from ccladder.orchestrator import inbox
+        from ccladder.orchestrator.control import inbox
 
         if (status := self.status())["state"] != "running":
             raise InputError(f"the campaign is not running: it is {status['state']}")
@@ -89,8 +90,8 @@ class Campaign(CampaignView):
 
     def retry(self, cause: str | None = None) -> int:
         """Have the controller, or the next resume, request again what failed. Returns how many requests that is."""
-        from ccladder.orchestrator import inbox
-        from ccladder.orchestrator.creation import open_store
+        from ccladder.orchestrator.control import inbox
+        from ccladder.orchestrator.intake.creation import open_store
         from ccladder.workers.calculations import Cause
 
         if cause not in (None, *get_args(Cause)):
@@ -107,9 +108,9 @@ class Campaign(CampaignView):
         `values` names a column of reference values that are known already, in `units`. For an external reference,
         they default to `value` and the campaign's units.
         """
-        from ccladder.orchestrator import inbox
-        from ccladder.orchestrator.additions import addition
-        from ccladder.orchestrator.creation import load_roster, open_store, stored_spec
+        from ccladder.orchestrator.control import inbox
+        from ccladder.orchestrator.intake.additions import addition
+        from ccladder.orchestrator.intake.creation import load_roster, open_store, stored_spec
 
         coming = inbox.unapplied_candidates(self._folder)
         with open_store(self._folder, self._db) as store:
@@ -123,8 +124,8 @@ class Campaign(CampaignView):
         self, input: "Source", units: str | None = None, progress: Counter | None = None, **options: Any
     ) -> "pd.DataFrame":
         """Apply this campaign's model to new candidates, computing only their cheapest levels."""
-        from ccladder.orchestrator.creation import open_store, stored_spec
-        from ccladder.orchestrator.direct import predict
+        from ccladder.orchestrator.intake.creation import open_store, stored_spec
+        from ccladder.orchestrator.tools.direct import predict
 
         with open_store(self._folder, self._db) as store:
             spec = stored_spec(store)
@@ -142,7 +143,7 @@ class Campaign(CampaignView):
         **options: Any,
     ) -> "pd.DataFrame":
         """The property of every candidate at one level, with no learning."""
-        from ccladder.orchestrator.direct import compute
+        from ccladder.orchestrator.tools.direct import compute
 
         settings = {name: options.pop(name, None) for name in ("solvent", "electrode", "zpe")}
         candidates, resources = read_input(input, options)
@@ -151,7 +152,7 @@ class Campaign(CampaignView):
     @staticmethod
     def check(input: "Source", **options: Any) -> "pd.DataFrame":
         """How each row of the input is understood. One that cannot be used has a `reason`."""
-        from ccladder.orchestrator.checking import readings
+        from ccladder.orchestrator.tools.checking import readings
 
         return readings(read_input(input, options)[0])
 
@@ -159,10 +160,10 @@ class Campaign(CampaignView):
     def plan(input: "Source", **options: Any) -> dict[str, Any]:
         """The ladder, likely cost and peak memory of the campaign that `run` would start with these options."""
         from ccladder.chem.readers.inputs import read_candidates
-        from ccladder.orchestrator.creation import completed, gather_options
-        from ccladder.orchestrator.plan import plan
-        from ccladder.orchestrator.reading import split_reading
-        from ccladder.orchestrator.spec import make_spec
+        from ccladder.orchestrator.intake.creation import completed, gather_options
+        from ccladder.orchestrator.settings.reading import split_reading
+        from ccladder.orchestrator.settings.spec import make_spec
+        from ccladder.orchestrator.tools.plan import plan
 
         source, options = gather_options(input, options)
         reading, options = split_reading(options)

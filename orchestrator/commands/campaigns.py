@@ -8,12 +8,12 @@ from typing import Any
 import typer
 
 from ccladder.chem.errors import CcladderError, InputError
-from ccladder.orchestrator import arguments as a
-from ccladder.orchestrator import display
 from ccladder.orchestrator.calls import Progress
 from ccladder.orchestrator.campaign import Campaign
+from ccladder.orchestrator.commands import arguments as a
+from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import check_output, leave, options_of, print_json, records
-from ccladder.orchestrator.display import out
+from ccladder.orchestrator.commands.display import out
 from ccladder.orchestrator.wording import quoted
 
 app = typer.Typer()

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ccladder.chem.errors import CcladderError, InputError
-from ccladder.orchestrator import display
-from ccladder.orchestrator.display import err
+from ccladder.orchestrator.commands import display
+from ccladder.orchestrator.commands.display import err
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 def check_output(output: Path | None, *inputs: str | Path | None) -> None:
     if output:
-        from ccladder.orchestrator.export import check_destination
+        from ccladder.orchestrator.watching.export import check_destination
 
         check_destination(output)
         if output.exists() and any(str(output.resolve()) == os.path.realpath(name) for name in inputs if name):
@@ -51,7 +51,7 @@ def check_output(output: Path | None, *inputs: str | Path | None) -> None:
 
 def show_values(table: "pd.DataFrame", as_json: bool, output: Path | None) -> None:
     if output:
-        from ccladder.orchestrator.export import write_table
+        from ccladder.orchestrator.watching.export import write_table
 
         write_table(table.drop(columns="states", errors="ignore"), output)
     if as_json:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from ccladder.chem.multireference import LABELS
-from ccladder.orchestrator import arguments as a
-from ccladder.orchestrator import display
 from ccladder.orchestrator.campaign import Campaign
+from ccladder.orchestrator.commands import arguments as a
+from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import (
     check_output,
     counter,
@@ -67,7 +67,7 @@ def diagnose(
     """Compute multireference diagnostics, and say whether a single-reference method can be trusted."""
     options = options_of(locals())
     check_output(output, input, structures)
-    from ccladder.orchestrator import diagnosis
+    from ccladder.orchestrator.tools import diagnosis
 
     with display.live(counter, counter) as progress:
         table = diagnosis.diagnose(progress=progress, **options)
@@ -77,7 +77,7 @@ def diagnose(
         for row in records(table)
     ]
     if output:
-        from ccladder.orchestrator.export import write_table
+        from ccladder.orchestrator.watching.export import write_table
 
         write_table(table, output)
     if as_json:

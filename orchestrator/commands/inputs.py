@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from ccladder.chem.errors import InputError
-from ccladder.orchestrator import arguments as a
-from ccladder.orchestrator import display
 from ccladder.orchestrator.campaign import Campaign
+from ccladder.orchestrator.commands import arguments as a
+from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import counter, options_of, print_json, records
-from ccladder.orchestrator.display import err, out
+from ccladder.orchestrator.commands.display import err, out
 
 app = typer.Typer()
 
@@ -72,7 +72,7 @@ def build(
 ) -> None:
     """Make a candidates file of octahedral metal complexes."""
     options = options_of(locals())
-    from ccladder.orchestrator import building
+    from ccladder.orchestrator.tools import building
 
     path = output or Path("complexes.xyz")
     if output is None and path.exists():

@@ -8,10 +8,10 @@ import typer
 from typer import Argument, Option
 
 from ccladder.chem.errors import InputError
-from ccladder.orchestrator import arguments as a
-from ccladder.orchestrator import display
 from ccladder.orchestrator.calls import given
 from ccladder.orchestrator.campaign import Campaign
+from ccladder.orchestrator.commands import arguments as a
+from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import check_output, counter, options_of, print_json, records, show_values
 from ccladder.orchestrator.tabular import words
 from ccladder.orchestrator.tabular.api import TableModel
@@ -97,7 +97,7 @@ def describe(
     if table.select_dtypes("number").empty:
         raise InputError(table["note"].iat[0] or "none of these descriptors applies to the input")
     if output:
-        from ccladder.orchestrator.export import write_table
+        from ccladder.orchestrator.watching.export import write_table
 
         write_table(table, output)
     if as_json:

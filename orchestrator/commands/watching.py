@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 import typer
 from typer import Argument, Option
 
-from ccladder.orchestrator import arguments as a
-from ccladder.orchestrator import display
-from ccladder.orchestrator.account import account
 from ccladder.orchestrator.campaign import Campaign
+from ccladder.orchestrator.commands import arguments as a
+from ccladder.orchestrator.commands import display
+from ccladder.orchestrator.commands.account import account
 from ccladder.orchestrator.commands.common import print_json
-from ccladder.orchestrator.display import err, out
+from ccladder.orchestrator.commands.display import err, out
 
 app = typer.Typer()
 

@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.orchestrator import wording
-from ccladder.orchestrator.failures import mend
-from ccladder.orchestrator.listing import PAGE, Listing, Query
 from ccladder.orchestrator.pages import figures
 from ccladder.orchestrator.pages.drawings import LARGE, SMALL, drawing, site_map
 from ccladder.orchestrator.pages.methods import methods
 from ccladder.orchestrator.pages.render import render
-from ccladder.orchestrator.watcher import Watcher
+from ccladder.orchestrator.snapshots.failures import mend
+from ccladder.orchestrator.watching.listing import PAGE, Listing, Query
+from ccladder.orchestrator.watching.watcher import Watcher
 
 REPORTED = 5000  # rows in a report, at most
 _TONES = {"running": "blue", "target-met": "green", "failed": "red", "interrupted": "red"}

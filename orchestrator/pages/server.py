@@ -14,11 +14,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from ccladder.chem.errors import CcladderError, InputError
-from ccladder.orchestrator.listing import Query
 from ccladder.orchestrator.pages.campaign import candidate_page, dashboard_page
 from ccladder.orchestrator.pages.render import render
-from ccladder.orchestrator.provenance import provenance
-from ccladder.orchestrator.watcher import Watcher
+from ccladder.orchestrator.watching.listing import Query
+from ccladder.orchestrator.watching.provenance import provenance
+from ccladder.orchestrator.watching.watcher import Watcher
 
 _USUAL_PORT = 8765
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

@@ -29,7 +29,7 @@ class TableModel:
     @classmethod
     def fit(cls, table: "Source", value: str, dir: str | Path, progress: Stages | None = None, **options: Any) -> Self:
         """Learn the column `value` from the others, validate the model, and save it with its report."""
-        from ccladder.orchestrator.options import validated
+        from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular import fitting
         from ccladder.orchestrator.tabular.options import Fitting
 
@@ -57,7 +57,7 @@ class TableModel:
 
     def predict(self, table: "Source", progress: Stages | None = None, **options: Any) -> "pd.DataFrame":
         """A value, a 90% interval and any domain warning for each row; or with `suggest`, the rows to measure next."""
-        from ccladder.orchestrator.options import validated
+        from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular.options import Predicting
         from ccladder.orchestrator.tabular.predicting import predict
 
@@ -66,7 +66,7 @@ class TableModel:
     @staticmethod
     def describe(input: "Source", progress: Stages | None = None, **options: Any) -> "pd.DataFrame":
         """The descriptors of each catalyst, with no model."""
-        from ccladder.orchestrator.options import validated
+        from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular.describing import describe
         from ccladder.orchestrator.tabular.options import Choosing
 

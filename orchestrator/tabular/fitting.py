@@ -15,13 +15,13 @@ from ccladder.models.tabular.molecular import FRAGMENT
 from ccladder.models.tabular.pipeline import GRAPH
 from ccladder.models.tabular.study import study
 from ccladder.models.tabular.validation import Validation
-from ccladder.orchestrator.export import write_table
 from ccladder.orchestrator.tabular import measurements, report
 from ccladder.orchestrator.tabular.folder import FitFolder
 from ccladder.orchestrator.tabular.layout import STRUCTURE
 from ccladder.orchestrator.tabular.measurements import Measurements
 from ccladder.orchestrator.tabular.options import Fitting, spread_of
 from ccladder.orchestrator.tabular.summary import summarise
+from ccladder.orchestrator.watching.export import write_table
 
 _BRIEF = 1500  # rows times learners; less work is over before more processes have started
 

@@ -11,8 +11,8 @@ from ccladder.models.tabular import molecular
 from ccladder.models.tabular.learners import LEARNERS
 from ccladder.models.tabular.pipeline import GRAPH, Plan
 from ccladder.models.tabular.pruning import SELECTORS
-from ccladder.orchestrator.parallel import Parallel
-from ccladder.orchestrator.spec import Location, Names, Resources
+from ccladder.orchestrator.execution.parallel import Parallel
+from ccladder.orchestrator.settings.spec import Location, Names, Resources
 
 SHAPE, ELECTRONIC = "3d", "electronic"
 #: What each paper selects descriptors with, and the learners that it compares.

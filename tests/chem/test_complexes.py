@@ -16,8 +16,8 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.properties import PROPERTIES, given_geometries
 from ccladder.chem.readers.inputs import read_candidates
-from ccladder.orchestrator.building import build
 from ccladder.orchestrator.cli import app
+from ccladder.orchestrator.tools.building import build
 
 PDI = "CC1=[N+](c2ccccc2C)[Fe-3]2(Cl)(Cl)[N+](c3ccccc3C)=C(C)c3cccc1[n+]32"
 

@@ -9,8 +9,8 @@ from ccladder.chem.geometry import Geometry
 from ccladder.chem.readers.outputs import read_outputs
 from ccladder.chem.roster import Roster
 from ccladder.chem.units import KCAL_PER_HARTREE
-from ccladder.orchestrator.columns import output_levels, read_column
-from ccladder.orchestrator.spec import Spec
+from ccladder.orchestrator.intake.columns import output_levels, read_column
+from ccladder.orchestrator.settings.spec import Spec
 
 
 def water(height):

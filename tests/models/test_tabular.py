@@ -14,7 +14,7 @@ from ccladder.models.tabular.design import Design, Features, Kind
 from ccladder.models.tabular.learners import LEARNERS, Lesson
 from ccladder.models.tabular.pipeline import FOREST, GUIDE, Plan, train
 from ccladder.models.tabular.validation import choose, deal, half_width, shuffled, validate
-from ccladder.orchestrator.parallel import Parallel
+from ccladder.orchestrator.execution.parallel import Parallel
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -7,8 +7,8 @@ from pyscf import dft, gto
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import Level, parse_level, split_levels
 from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
-from ccladder.orchestrator.ladder import configured, recipes
-from ccladder.orchestrator.spec import make_spec
+from ccladder.orchestrator.recipes.ladder import configured, recipes
+from ccladder.orchestrator.settings.spec import make_spec
 from ccladder.workers.calculations import Calculation
 from ccladder.workers.kohn_sham import natural_populations
 

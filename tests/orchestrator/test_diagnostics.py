@@ -18,7 +18,7 @@ from ccladder.chem.levels import Level
 from ccladder.chem.multireference import verdict
 from ccladder.chem.properties import Property, State, own_states, spin_problem
 from ccladder.orchestrator import diagnose
-from ccladder.orchestrator.diagnosis import Diagnosis
+from ccladder.orchestrator.tools.diagnosis import Diagnosis
 from ccladder.workers.casscf import active_range
 
 WATER = "O 0 0 -0.068516246 H 0 0.790689889 0.543701278 H 0 -0.790689889 0.543701278"

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from pools import QUICK, SMALL, table
 
 from ccladder.orchestrator import Campaign
-from ccladder.orchestrator.publisher import Publisher
+from ccladder.orchestrator.snapshots.publisher import Publisher
 
 expect.set_options(timeout=120_000)
 

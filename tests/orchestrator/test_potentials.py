@@ -6,7 +6,7 @@ from ccladder.chem.electrodes import electrode
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import parse_level
 from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
-from ccladder.orchestrator.ladder import configured
+from ccladder.orchestrator.recipes.ladder import configured
 from ccladder.orchestrator.recipes.values import UNBOUND, Recipe
 
 LEVEL = "mp2/dz//xtb"

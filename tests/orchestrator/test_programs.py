@@ -17,7 +17,7 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.orchestrator import Campaign
 from ccladder.orchestrator.cli import app
-from ccladder.orchestrator.programs import Program, with_program
+from ccladder.orchestrator.settings.programs import Program, with_program
 from ccladder.workers import runtime
 from ccladder.workers.calculations import REVISION, Calculation, Limits
 from ccladder.workers.failures import WorkerUnfit

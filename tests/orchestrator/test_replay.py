@@ -84,7 +84,7 @@ def test_every_row_has_a_value_or_a_reason(replay):
 
 @pytest.mark.parametrize("scheduler", ["local", "distributed"])
 def test_a_wide_pool_goes_through_dask_in_partitions(replay, monkeypatch, scheduler):
-    for name, size in [("learning.WIDEST", 30), ("subjects._WIDE_PARTITION", 25)]:
+    for name, size in [("control.learning.WIDEST", 30), ("control.subjects._WIDE_PARTITION", 25)]:
         monkeypatch.setattr(f"ccladder.orchestrator.{name}", size)
     monkeypatch.setattr("ccladder.chem.roster._PARTITION", 25)
     with ExitStack() as stack:

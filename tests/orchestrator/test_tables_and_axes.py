@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.listing import PAGE, Listing, Query
 from ccladder.orchestrator.pages.charts import Axis
+from ccladder.orchestrator.watching.listing import PAGE, Listing, Query
 
 
 @pytest.fixture(scope="module")

@@ -31,20 +31,22 @@ from ccladder.db import reader
 from ccladder.db.records import Decision, Detail
 from ccladder.models.adviser import Adviser
 from ccladder.models.records import Strategy
-from ccladder.orchestrator import Campaign, display, provenance
-from ccladder.orchestrator.account import account
+from ccladder.orchestrator import Campaign
 from ccladder.orchestrator.cli import app
-from ccladder.orchestrator.failures import failure_groups, mend
+from ccladder.orchestrator.commands import display
+from ccladder.orchestrator.commands.account import account
+from ccladder.orchestrator.control.ledger import Ledger
+from ccladder.orchestrator.control.reach import out_of_reach
 from ccladder.orchestrator.folder import NEAREST
-from ccladder.orchestrator.ladder import recipes
-from ccladder.orchestrator.ledger import Ledger
-from ccladder.orchestrator.overview import geometries_document
 from ccladder.orchestrator.pages import server
 from ccladder.orchestrator.pages.methods import methods
-from ccladder.orchestrator.prices import Prices
-from ccladder.orchestrator.reach import out_of_reach
-from ccladder.orchestrator.snapshots import status_document, unbound
-from ccladder.orchestrator.spec import Spec
+from ccladder.orchestrator.recipes.ladder import recipes
+from ccladder.orchestrator.recipes.prices import Prices
+from ccladder.orchestrator.settings.spec import Spec
+from ccladder.orchestrator.snapshots.failures import failure_groups, mend
+from ccladder.orchestrator.snapshots.overview import geometries_document
+from ccladder.orchestrator.snapshots.results import status_document, unbound
+from ccladder.orchestrator.watching import provenance
 
 ROWS = table(60)
 ROWS.loc[:7, "id"] = [*HOSTILE, "twin", "twin", "bell\a\x1b[2J"]

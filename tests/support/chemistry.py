@@ -6,8 +6,8 @@ from ccladder.chem.candidates import Candidate, Frame
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.levels import parse_level
 from ccladder.chem.readers.inputs import read_candidates
-from ccladder.orchestrator.ladder import configured
 from ccladder.orchestrator.recipes import Recipe
+from ccladder.orchestrator.recipes.ladder import configured
 from ccladder.workers.compute import compute
 from ccladder.workers.workspace import Workspace
 

@@ -1,0 +1,1 @@
+"""The controller's loop, its ledger and its view of the models."""

@@ -1,0 +1,1 @@
+"""Running work elsewhere: calculations through Parsl, and wide tables through Dask."""

@@ -1,0 +1,1 @@
+"""From the user's files to a stored campaign, and later additions to it."""

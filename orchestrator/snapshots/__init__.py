@@ -1,0 +1,1 @@
+"""What a controller writes for those who watch it."""

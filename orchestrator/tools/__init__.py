@@ -1,0 +1,1 @@
+"""Commands that need no campaign of their own."""

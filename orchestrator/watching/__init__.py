@@ -1,0 +1,1 @@
+"""Reading a campaign from outside its controller."""

@@ -7,8 +7,8 @@ from pyscf import lo
 
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.surfaces import HALOGENS, accessible_area, first_metal
-from ccladder.workers import dft
 from ccladder.workers.calculations import Calculation, Result
+from ccladder.workers.functionals import dispersion
 from ccladder.workers.kohn_sham import natural_populations, solved_field
 from ccladder.workers.workspace import Array, Workspace
 
@@ -18,7 +18,7 @@ _LEAST_ORDER = 0.1  # of a bond to hydrogen
 def descriptors(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     assert task.geometry is not None
     field = solved_field(task, mol, guides)
-    energy = float(field.e_tot) + dft.dispersion(task.geometry, task.method)[0]
+    energy = float(field.e_tot) + dispersion(task.geometry, task.method)[0]
     found = describe(field, task.geometry, mol.atom_charges() - natural_populations(field))
     return Result({task.method: energy}, diagnostics=found)
 

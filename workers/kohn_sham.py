@@ -11,6 +11,7 @@ from ccladder.workers import dft
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.failures import STATE_DIFFERS, ChemistryError
 from ccladder.workers.fitting import EXACT_UP_TO
+from ccladder.workers.functionals import dispersion, solver
 from ccladder.workers.guides import occupied_of, pack
 from ccladder.workers.states import by_dft
 from ccladder.workers.workspace import Array, Workspace
@@ -22,7 +23,7 @@ _SURFACE_POINTS = 194  # on each atom's sphere
 def solved_field(task: Calculation, mol: Any, guides: list[Array], grid: int = 3) -> Any:
     """A metal's d orbitals go on turning long after the energy has settled, so its convergence is looser."""
     metal = has_metal(mol.elements)
-    field = dft.solver(mol, task.method, min(grid, 2) if metal else grid, fitted=metal or mol.nao > EXACT_UP_TO)
+    field = solver(mol, task.method, min(grid, 2) if metal else grid, fitted=metal or mol.nao > EXACT_UP_TO)
     field.conv_tol = 2e-6 if metal else 1e-7
     return dft.solved(field, dft.one_guide(guides))
 
@@ -40,7 +41,7 @@ def energy(task: Calculation, mol: Any, guides: list[Array], workspace: Workspac
     field = solved_field(task, mol, guides)
     spin = mol.spin / 2
     return Result(
-        {task.method: float(field.e_tot) + dft.dispersion(task.geometry, task.method)[0]},
+        {task.method: float(field.e_tot) + dispersion(task.geometry, task.method)[0]},
         notes=() if dft.resembles(field, dft.one_guide(guides)) else (STATE_DIFFERS.format(task.method),),
         diagnostics={"spin_contamination": float(field.spin_square()[0]) - spin * (spin + 1) if spin else 0.0},
         arrays={"populations": tuple(natural_populations(field).tolist())} if task.option("populations") else {},
@@ -67,7 +68,7 @@ def solvation(task: Calculation, mol: Any, guides: list[Array], workspace: Works
 
 def smeared(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     """Nondynamical correlation from Fermi-Dirac occupations (Ramos-Cordoba, Salvador and Matito, 2016)."""
-    field = dft.solver(mol, task.method, grid=1)
+    field = solver(mol, task.method, grid=1)
     kelvin = 5000 + 20000 * field._numint.libxc.hybrid_coeff(field.xc)
     field = scf.addons.smearing_(field, sigma=kelvin * _BOLTZMANN, method="fermi", fix_spin=bool(mol.spin))
     start = None if (guide := dft.one_guide(guides)) is None else dft.density_of(mol, guide)

@@ -19,6 +19,7 @@ from ccladder.chem.elements import has_metal
 from ccladder.chem.geometry import BOHR, Geometry, same_bonds
 from ccladder.workers import dft
 from ccladder.workers.failures import ChemistryError
+from ccladder.workers.functionals import dispersion, solver
 from ccladder.workers.quadrature import nuclear_gradient
 from ccladder.workers.workspace import Array, Checkpoint
 
@@ -102,12 +103,12 @@ def dft_surface(mol: Any, method: str, guide: Array | None, tight: bool = False)
 
     def surface(geometry: Geometry) -> tuple[float, Array]:
         nonlocal density
-        field = dft.solver(mol.set_geom_(geometry.positions, inplace=False), method, grid=3 if tight else 1)
+        field = solver(mol.set_geom_(geometry.positions, inplace=False), method, grid=3 if tight else 1)
         field.conv_tol, field.conv_tol_grad = (1e-8, 3e-6) if tight else (1e-6, 3e-4)
         field.level_shift = _METAL_SHIFT * (density is not None and has_metal(geometry.symbols))
         field = dft.ground_state(field) if density is None else dft.converge(field, density)
         density = field.make_rdm1()
-        energy, gradient = dft.dispersion(geometry, method)
+        energy, gradient = dispersion(geometry, method)
         return float(field.e_tot) + energy, nuclear_gradient(field) + gradient
 
     return surface

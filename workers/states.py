@@ -17,6 +17,7 @@ from ccladder.workers import dft
 from ccladder.workers.cc.mp2 import hole_energies, mp2
 from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
 from ccladder.workers.failures import ChemistryError
+from ccladder.workers.functionals import solver
 from ccladder.workers.guides import occupied_of
 from ccladder.workers.hartree_fock import Determinant, HartreeFock
 from ccladder.workers.workspace import Array, Checkpoint
@@ -108,4 +109,4 @@ def _holes(parent: Determinant) -> list[int]:
 
 def by_dft(mol: Any, functional: str) -> Any:
     """A stable solution, on a coarse grid."""
-    return dft.ground_state(dft.solver(mol, functional, grid=1).set(conv_tol=1e-5 if has_metal(mol.elements) else 1e-6))
+    return dft.ground_state(solver(mol, functional, grid=1).set(conv_tol=1e-5 if has_metal(mol.elements) else 1e-6))

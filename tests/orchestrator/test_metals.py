@@ -10,6 +10,7 @@ from ccladder.chem.properties import PROPERTIES
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.workers import dft
 from ccladder.workers.basis import dunning, molecule, resolve
+from ccladder.workers.functionals import solver
 
 FLUORIDE = replace(given("Mn 0 0 0 F 0 0 1.95 He 0 2.1 0 He 2.1 0 0", 1, 6), unrefined=True, oxidation_state=2)
 
@@ -56,7 +57,7 @@ def test_a_metals_rungs_share_the_references_geometry():
 
 def test_a_solution_with_a_deep_hole_is_known_for_an_excited_one():
     mol = molecule(given("Zn 0 0 0").frames[0].geometry, 2, 1, resolve("6-31g", ["Zn"]))
-    field = dft.converge(dft.solver(mol, "pbe", grid=1), None)
+    field = dft.converge(solver(mol, "pbe", grid=1), None)
     assert not dft._is_excited(field)
     field.mo_occ[[8, 14]] = 0, 2
     assert dft._is_excited(field)

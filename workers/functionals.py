@@ -1,0 +1,65 @@
+"""Functionals by name, and the PySCF solver for each: restricted for closed shells, unrestricted for open ones."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+from dftd3.interface import DispersionModel, RationalDampingParam
+from pyscf import dft, lib, scf
+
+from ccladder.chem.errors import InputError
+from ccladder.chem.geometry import BOHR, Geometry
+from ccladder.workers.quadrature import Quadrature
+from ccladder.workers.workspace import Array
+
+#: "b3lyp" changed meaning in PySCF 2.3, so the Gaussian form is named outright.
+_FUNCTIONALS = {"b3lyp": "b3lypg", "m06-2x": "m062x"}
+
+
+def _parts(name: str) -> tuple[str, bool]:
+    """The functional's name in PySCF, and whether D3(BJ) is added to it."""
+    bare = re.sub(r"-?d3\(?bj\)?$", "", name)
+    return _FUNCTIONALS.get(bare, bare), bare != name
+
+
+def _damping(name: str) -> Any:
+    return RationalDampingParam(method=re.sub(r"^b3lyp.$", "b3lyp", _parts(name)[0]))
+
+
+def check_functional(name: str) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            functional, _, other = scf.dispersion.parse_dft(_parts(name)[0])
+            dft.libxc.parse_xc(functional)
+    except (KeyError, ValueError, IndexError):
+        raise InputError(f"{name!r} is neither a method of ccladder nor a functional that PySCF knows") from None
+    except NotImplementedError:
+        other = True
+    if other:
+        raise InputError(f"{name!r} needs a dispersion correction other than -d3(bj), the only one supported")
+    try:
+        _parts(name)[1] and _damping(name)
+    except RuntimeError:
+        raise InputError(f"D3(BJ) has no parameters for {_parts(name)[0]}") from None
+
+
+def dispersion(geometry: Geometry, method: str) -> tuple[float, Array]:
+    """The energy and gradient of D3(BJ) (Grimme, Ehrlich and Goerigk, 2011), if the method has it."""
+    if not _parts(method)[1]:
+        return 0.0, np.zeros((len(geometry.symbols), 3))
+    found = DispersionModel(geometry.numbers, geometry.positions / BOHR).get_dispersion(_damping(method), grad=True)
+    return float(found["energy"]), found["gradient"]
+
+
+def solver(mol: Any, method: str, grid: int = 3, fitted: bool = True) -> Any:
+    field = (dft.UKS if mol.spin else dft.RKS)(mol, xc=_parts(method)[0])
+    field = field.sfx2c1e() if mol.relativistic else field
+    field = field.density_fit(auxbasis="def2-universal-jkfit") if fitted else field
+    field.grids.level, field.conv_tol, field.conv_check, field.chkfile = grid, 1e-7, False, None
+    if fitted and not dft.libxc.is_hybrid_xc(field.xc):  # PySCF would compute the integrals again in each iteration
+        field.with_df.build()
+    if dft.libxc.xc_type(field.xc) == "GGA" and not field.do_nlc():
+        field._numint = Quadrature(1e6 * (mol.max_memory - lib.current_memory()[0]) / 2)
+        field.grids.build(sort_grids=False)
+    return field

@@ -10,7 +10,12 @@ if TYPE_CHECKING:
     from ccladder.orchestrator.tools.diagnosis import diagnose
 
 __all__ = ["Campaign", "TableModel", "build", "diagnose"]
-_MODULES = {"Campaign": "campaign", "TableModel": "tabular.api", "build": "building", "diagnose": "diagnosis"}
+_MODULES = {
+    "Campaign": "campaign",
+    "TableModel": "tabular.api",
+    "build": "tools.building",
+    "diagnose": "tools.diagnosis",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,7 @@ import re
 from ccladder.chem.errors import InputError
 
 KCAL_PER_HARTREE = 627.5094740631  # CODATA 2018
+BOLTZMANN = 3.166811563e-6  # Eh/K
 
 #: kcal/mol in one of each unit.
 _KCAL = {

@@ -7,6 +7,7 @@ from pyscf import lo, scf
 from pyscf.solvent import smd
 
 from ccladder.chem.elements import has_metal
+from ccladder.chem.units import BOLTZMANN
 from ccladder.workers import dft
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.failures import STATE_DIFFERS, ChemistryError
@@ -16,7 +17,6 @@ from ccladder.workers.guides import occupied_of, pack
 from ccladder.workers.states import by_dft
 from ccladder.workers.workspace import Array, Workspace
 
-_BOLTZMANN = 3.166811563e-6  # Eh/K
 _SURFACE_POINTS = 194  # on each atom's sphere
 
 
@@ -70,7 +70,7 @@ def smeared(task: Calculation, mol: Any, guides: list[Array], workspace: Workspa
     """Nondynamical correlation from Fermi-Dirac occupations (Ramos-Cordoba, Salvador and Matito, 2016)."""
     field = solver(mol, task.method, grid=1)
     kelvin = 5000 + 20000 * field._numint.libxc.hybrid_coeff(field.xc)
-    field = scf.addons.smearing_(field, sigma=kelvin * _BOLTZMANN, method="fermi", fix_spin=bool(mol.spin))
+    field = scf.addons.smearing_(field, sigma=kelvin * BOLTZMANN, method="fermi", fix_spin=bool(mol.spin))
     start = None if (guide := dft.one_guide(guides)) is None else dft.density_of(mol, guide)
     for damping in (0, 0.7):
         field.set(damp=damping, diis_start_cycle=1 + 20 * bool(damping), max_cycle=100, conv_tol=1e-6).kernel(start)

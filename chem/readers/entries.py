@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from ccladder.chem.candidates import Frame
 from ccladder.chem.errors import InputError
@@ -82,8 +82,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    readings = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)  # any bytes pass for that
-    if decoded is None or "\0" in str(decoded):
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path} is not a text file; save it as UTF-8")
-    return re.sub(r"\r\n?", "\n", str(decoded))
+    return re.sub(r"\r\n?", "\n", text)

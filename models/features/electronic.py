@@ -5,16 +5,17 @@ A density functional's error follows these closely: it favours a hole that is sp
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from ccladder.chem.units import KCAL_PER_HARTREE
 from ccladder.chem.xtb import XtbError, single_point
 from ccladder.models.features.graph import Graph, Values, difference, numbered
 from ccladder.models.features.histograms import angular, by_pair, radial_about, smear
 from ccladder.models.features.unpaired import spread_over, unpaired
 from ccladder.models.records import Floats, StateView
 
-_KCAL = 627.509474  # per Eh
 _LARGEST = 150  # atoms; a single point then takes seconds
 _KEPT = 0.7  # of the bonds; a rearrangement keeps more than that, and a new order of the atoms fewer
 _BOND_ORDERS = np.linspace(0.25, 3, 12)
@@ -28,22 +29,18 @@ class Solution:
     summary: Values
     spin: Values
     share: Floats  # of the unpaired electrons, by atom
+    result: Any  # tblite's
 
 
 def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> dict[str, Values]:
     """Blocks of features, for the states on their graphs. There are none where xTB has no answer."""
-    if len(first.symbols) > _LARGEST:
+    if (found := _solutions(start, end, first, last)) is None:
         return {}
-    try:
-        before = _solve(first, start)
-        blocks = {"spin-start": before.spin, "site-start": radial_about(first, before.share)}
-        if start is end:
-            return blocks | {"level": {"gfn2": before.energy}, "orbitals": before.summary}
-        after = _solve(last, end)
-        # Comparing the states on one geometry needs no match between the atoms of two.
-        reverted = before if last is first else _solve(last, start)
-    except XtbError:
-        return {}
+    before, after, reverted = found
+    blocks = {"spin-start": before.spin, "site-start": radial_about(first, before.share)}
+    if start is end:
+        return blocks | {"level": {"gfn2": before.energy}, "orbitals": before.summary}
+    orders = _bond_orders(last, after)
     blocks |= {
         "level": {"gfn2": after.energy - before.energy},
         "orbitals": _prefixed("start", before.summary) | _prefixed("end", after.summary),
@@ -51,12 +48,12 @@ def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> d
         "spin": after.spin,
         "site": radial_about(last, after.share),
         "site-angular": angular(last, after.share),
-        "orders-change": difference(_bond_orders(last, after), _bond_orders(first, before)),
+        "orders-change": difference(orders, _bond_orders(first, before)),
     }
     if last is not first:
         blocks["orbitals"] |= _prefixed("reverted", reverted.summary)
         blocks["transfer"]["relaxation"] = reverted.energy - before.energy
-        blocks["orders-vertical"] = difference(_bond_orders(last, after), _bond_orders(last, reverted))
+        blocks["orders-vertical"] = difference(orders, _bond_orders(last, reverted))
     return blocks
 
 
@@ -67,14 +64,10 @@ def atom_by_atom(
 
     If the two geometries do not list their atoms alike, the first stands for both.
     """
-    if len(first.symbols) > _LARGEST:
-        return None
     alike = first.symbols == last.symbols and (first.bonded & last.bonded).sum() >= _KEPT * first.bonded.sum()
     last = last if alike else first
-    try:
-        return first, last, _solve(first, start), _solve(last, end), _solve(last, start)
-    except XtbError:
-        return None
+    found = _solutions(start, end, first, last)
+    return found and (first, last, *found)
 
 
 def population_losses(start: StateView, end: StateView, first: Graph, last: Graph) -> Floats | None:
@@ -83,12 +76,27 @@ def population_losses(start: StateView, end: StateView, first: Graph, last: Grap
     return None if found is None else found[3].charges - found[2].charges
 
 
-@lru_cache(4)  # one candidate's, for its several blocks
-def _solve(graph: Graph, state: StateView) -> Solution:
+@lru_cache(2)  # one candidate's, for its several blocks
+def _solutions(
+    start: StateView, end: StateView, first: Graph, last: Graph
+) -> tuple[Solution, Solution, Solution] | None:
+    """Each state on its graph, and the first on the last graph, which compares them without matching any atoms."""
+    if len(first.symbols) > _LARGEST:
+        return None
+    try:
+        before = reverted = _solve(first, start, None)
+        if last is not first:
+            reverted = _solve(last, start, before.result if first.symbols == last.symbols else None)
+        return before, reverted if start is end else _solve(last, end, reverted.result), reverted
+    except XtbError:
+        return None
+
+
+def _solve(graph: Graph, state: StateView, near: Any) -> Solution:
     if graph.geometry is None or state.charge is None or state.multiplicity is None:
         raise XtbError("GFN2-xTB needs a geometry, a charge and a spin")
-    result = single_point(graph.geometry, state.charge, state.multiplicity)
-    charges, levels = result.get("charges"), result.get("orbital-energies") * _KCAL
+    result = single_point(graph.geometry, state.charge, state.multiplicity, near)
+    charges, levels = result.get("charges"), result.get("orbital-energies") * KCAL_PER_HARTREE
     highest = int(np.ceil(result.get("orbital-occupations").sum() / 2 - 1e-3)) - 1
     frontier = levels[np.clip(highest + np.arange(-3, 3), 0, len(levels) - 1)]
     # Gaps to virtual orbitals of a minimal basis can be huge, and small gaps matter most.
@@ -101,9 +109,8 @@ def _solve(graph: Graph, state: StateView) -> Solution:
     orders = result.get("bond-orders").reshape(-1, len(charges), len(charges))[0]
     if len(graph.metals):
         summary["metal-valence"] = orders[graph.metals[0]].sum()
-    return Solution(
-        float(result.get("energy")) * _KCAL, charges, orders, summary, *unpaired(graph, graph.geometry, result)
-    )
+    spin, share = unpaired(graph, graph.geometry, result)
+    return Solution(float(result.get("energy")) * KCAL_PER_HARTREE, charges, orders, summary, spin, share, result)
 
 
 def _transfer(graph: Graph, before: Solution, after: Solution) -> Values:

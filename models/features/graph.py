@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from rdkit import Chem
-from scipy.sparse.csgraph import shortest_path
 
 from ccladder.chem.elements import METALS, NUMBER
 from ccladder.chem.geometry import Geometry
@@ -43,9 +42,12 @@ class Graph:
         return cls(symbols, Chem.GetAdjacencyMatrix(molecule).astype(bool))
 
     @cached_property
-    def steps(self) -> Floats:
-        """The bonds between each two atoms; infinite between fragments."""
-        return shortest_path(self.bonded, unweighted=True, directed=False)
+    def apart(self) -> Floats:
+        """Shaped (depth, atom, atom): 1 where the shortest path between two atoms has 0, 1, 2 or 3 bonds."""
+        within = [np.eye(len(self.symbols))]
+        for _ in range(3):
+            within.append(np.minimum(within[-1] @ self.bonded + within[-1], 1))
+        return np.diff(within, axis=0, prepend=0)
 
     @cached_property
     def distances(self) -> Floats:

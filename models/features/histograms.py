@@ -1,5 +1,6 @@
 """Smooth histograms of distances and bond angles, by element. None depends on the order of the atoms."""
 
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -20,13 +21,14 @@ def smear(values: Floats, centres: Floats) -> Floats:
 def by_pair(graph: Graph, bins: Floats) -> Values:
     """Sum `bins`, shaped (atom, atom, bin), over the atom pairs of each two families of elements."""
     values: Values = {}
-    summed = {name: np.tensordot(members, bins, 1) for name, members in graph.families.items()}
-    for first, second in combinations_with_replacement(graph.families, 2):
-        counts = graph.families[second] @ summed[first]
-        values |= numbered(f"{first}-{second}", counts / 2 if first == second else counts)
+    members = np.array(list(graph.families.values()))
+    counts = members @ (members @ bins.reshape(len(bins), -1)).reshape(-1, *bins.shape[1:])
+    for (i, first), (j, second) in combinations_with_replacement(enumerate(graph.families), 2):
+        values |= numbered(f"{first}-{second}", counts[i, j] / 2 if i == j else counts[i, j])
     return values
 
 
+@lru_cache(2)  # one candidate's
 def _shells(graph: Graph) -> Floats:
     """Each pair's share of each distance bin. Far pairs are many and say little, so they fade."""
     distances = np.maximum(graph.distances, 0.1)

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from ccladder.chem.elements import NUMBER
+from ccladder.chem.geometry import covalent_radius
 from ccladder.models.features.graph import Graph, Values, numbered
 from ccladder.models.records import Subject
 
@@ -47,8 +48,6 @@ def donors(graph: Graph) -> Values:
 
 def first_shell(graph: Graph) -> Values:
     """The lengths of the metal's bonds, and how they compare with the donors' sizes."""
-    from ccladder.chem.geometry import covalent_radius
-
     if not len(graph.metals) or not graph.bonded[graph.metals[0]].any():
         return {}
     atoms = np.flatnonzero(graph.bonded[graph.metals[0]])

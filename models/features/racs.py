@@ -12,7 +12,6 @@ from ccladder.chem.geometry import covalent_radius
 from ccladder.models.features.graph import Graph, Values
 from ccladder.models.records import Floats, Indices
 
-_DEPTHS = np.arange(4)
 _PROPERTIES = ("Z", "I", "T", "chi", "S")
 _TRANS = np.cos(np.radians(135))
 
@@ -58,7 +57,7 @@ def complex_racs(graph: Graph, *, decay: bool, divide: bool) -> Values:
 def _correlate(graph: Graph, starts: Indices | slice, decay: bool, divide: bool) -> Floats:
     """Products and differences, shaped (2, property, depth)."""
     properties = _properties(graph)
-    weights = (graph.steps[starts] == _DEPTHS[:, None, None]).astype(float)
+    weights = graph.apart[:, starts].copy()
     if decay:
         weights[1:] /= np.maximum(graph.distances[starts], 0.1)
     own, reached = properties[starts], weights @ properties

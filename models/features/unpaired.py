@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from tblite.interface import Calculator
 
-from ccladder.chem.geometry import BOHR, Geometry
+from ccladder.chem.geometry import Geometry
+from ccladder.chem.xtb import orbital_labels
 from ccladder.models.features.graph import Graph, Values
 from ccladder.models.records import Floats
 
@@ -28,9 +28,7 @@ def spread_over(graph: Graph, share: Floats) -> Values:
 
 def unpaired(graph: Graph, geometry: Geometry, result: Any) -> tuple[Values, Floats]:
     """Features, and each atom's Löwdin share of those orbitals. A closed shell's highest stand in for them."""
-    basis = Calculator("GFN2-xTB", geometry.numbers, geometry.positions / BOHR)
-    shells = basis.get("orbital-map")
-    atoms, momenta = basis.get("shell-map")[shells], basis.get("angular-momenta")[shells]
+    atoms, momenta = orbital_labels(geometry.symbols)
     orbitals, occupations = result.get("orbital-coefficients"), result.get("orbital-occupations")
     weights = 1 - np.abs(1 - occupations)
     if weights.sum() < 0.5:
@@ -38,9 +36,9 @@ def unpaired(graph: Graph, geometry: Geometry, result: Any) -> tuple[Values, Flo
         weights = np.exp((levels - levels.max()) / _WINDOW)
     weights /= weights.sum()
 
-    # The orbitals are orthonormal, so their singular values give the overlap, and their polar factor Löwdin's basis.
-    left, singular, right = np.linalg.svd(orbitals)
-    populations, overlap = (left @ right) ** 2, (left / singular**2) @ left.T
+    # The orbitals are orthonormal, so CCᵀ is the inverse of the overlap S. In Löwdin's basis they are √S C.
+    sizes, axes = np.linalg.eigh(orbitals @ orbitals.T)
+    populations, overlap = ((axes / np.sqrt(sizes)) @ (axes.T @ orbitals)) ** 2, (axes / sizes) @ axes.T
     density, owners = populations @ weights, np.eye(len(graph.symbols))[atoms]
     share = density @ owners
     bonding = owners.T @ (((orbitals * weights) @ orbitals.T) * overlap) @ owners

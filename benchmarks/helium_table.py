@@ -25,7 +25,7 @@ from ccladder.chem.readers.inputs import read_candidates
 from ccladder.chem.readers.xyz import xyz_text
 from ccladder.chem.units import KCAL_PER_HARTREE
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.intake.creation import load_roster, open_store
+from ccladder.orchestrator.stored import load_roster, open_store
 from ccladder.orchestrator.tools.diagnosis import Diagnosis
 from ccladder.workers.calculations import RESULT, Calculation, Result
 from ccladder.workers.compute import compute

@@ -13,7 +13,7 @@ from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
 from ccladder.db.records import StateEnergy
 from ccladder.orchestrator import Campaign
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.intake.creation import open_store
+from ccladder.orchestrator.stored import open_store
 
 POOL = "O N S CO CN CF C=O C=C C#C C#N NN NO OO CS C=N CC#N CC=O COC CCN NC=O".split()  # noqa: SIM905
 CHECKED = ["O", "N", "S", "C=O", "C=C", "CN"]

@@ -19,7 +19,7 @@ import psutil
 from wide_pool import write_pool
 
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.intake.creation import open_store
+from ccladder.orchestrator.stored import open_store
 
 CCLADDER = [sys.executable, "-m", "ccladder.orchestrator"]
 PAGES = [

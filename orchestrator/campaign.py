@@ -48,7 +48,7 @@ class Campaign(CampaignView):
     def resume(self, progress: Progress | None = None, **changes: Any) -> Self:
         """Go on to the end, perhaps with another goal, budget or place to run."""
         from ccladder.orchestrator.control.running import run_campaign
-        from ccladder.orchestrator.intake.creation import open_store
+        from ccladder.orchestrator.stored import open_store
 
         changes, self._pending = self._pending | given(changes), {}
         with open_store(self._folder, self._db) as store:
@@ -64,8 +64,8 @@ class Campaign(CampaignView):
         """
         from ccladder.orchestrator.control import inbox
         from ccladder.orchestrator.control.running import run_campaign
-        from ccladder.orchestrator.filling import batch
-        from ccladder.orchestrator.intake.creation import load_roster, open_store, stored_spec
+        from ccladder.orchestrator.stored import load_roster, open_store, stored_spec
+        from ccladder.orchestrator.tools import batch
 
         with open_store(self._folder, self._db) as store:
             batch.check_request(spec := stored_spec(store), count, output)
@@ -91,7 +91,7 @@ class Campaign(CampaignView):
     def retry(self, cause: str | None = None) -> int:
         """Have the controller, or the next resume, request again what failed. Returns how many requests that is."""
         from ccladder.orchestrator.control import inbox
-        from ccladder.orchestrator.intake.creation import open_store
+        from ccladder.orchestrator.stored import open_store
         from ccladder.workers.calculations import Cause
 
         if cause not in (None, *get_args(Cause)):
@@ -110,7 +110,7 @@ class Campaign(CampaignView):
         """
         from ccladder.orchestrator.control import inbox
         from ccladder.orchestrator.intake.additions import addition
-        from ccladder.orchestrator.intake.creation import load_roster, open_store, stored_spec
+        from ccladder.orchestrator.stored import load_roster, open_store, stored_spec
 
         coming = inbox.unapplied_candidates(self._folder)
         with open_store(self._folder, self._db) as store:
@@ -124,7 +124,7 @@ class Campaign(CampaignView):
         self, input: "Source", units: str | None = None, progress: Counter | None = None, **options: Any
     ) -> "pd.DataFrame":
         """Apply this campaign's model to new candidates, computing only their cheapest levels."""
-        from ccladder.orchestrator.intake.creation import open_store, stored_spec
+        from ccladder.orchestrator.stored import open_store, stored_spec
         from ccladder.orchestrator.tools.direct import predict
 
         with open_store(self._folder, self._db) as store:

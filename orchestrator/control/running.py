@@ -13,20 +13,21 @@ from ccladder.db.holder import Holder
 from ccladder.db.store import LeaseError, Store
 from ccladder.orchestrator.calls import Progress
 from ccladder.orchestrator.control import inbox
+from ccladder.orchestrator.control.by_hand import HandController, outstanding
 from ccladder.orchestrator.control.controller import Controller, Stopped
 from ccladder.orchestrator.control.learning import Learning, originals
 from ccladder.orchestrator.control.ledger import Ledger
 from ccladder.orchestrator.execution.leftovers import cancel_leftovers
-from ccladder.orchestrator.filling.by_hand import HandController, HandFiller, outstanding
+from ccladder.orchestrator.filling.by_hand import HandFiller
 from ccladder.orchestrator.filling.fillers import Filler
 from ccladder.orchestrator.filling.replay import TableFiller
 from ccladder.orchestrator.folder import FINISHED, Folder
-from ccladder.orchestrator.intake.creation import load_roster, save_roster, stored_record
 from ccladder.orchestrator.intake.loading import loader_since, touch
 from ccladder.orchestrator.settings.external import check_external, is_by_hand, pin_programs
 from ccladder.orchestrator.settings.site import load_site
 from ccladder.orchestrator.settings.spec import Spec
 from ccladder.orchestrator.snapshots.publisher import Publisher
+from ccladder.orchestrator.stored import load_roster, save_roster, stored_record
 
 log = logging.getLogger("ccladder")
 log.addHandler(logging.NullHandler())

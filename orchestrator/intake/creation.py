@@ -2,33 +2,29 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from ccladder.chem.errors import InputError
-from ccladder.chem.files import replacing
 from ccladder.chem.readers.entries import Entry, stem
 from ccladder.chem.readers.inputs import Source, names_a_file, read_entries
 from ccladder.chem.roster import Roster
-from ccladder.db.connection import Database, DatabaseError, without_password
-from ccladder.db.records import CampaignRecord
-from ccladder.db.store import Store
+from ccladder.db.connection import Database, without_password
 from ccladder.orchestrator.calls import given
 from ccladder.orchestrator.execution.parallel import Parallel
 from ccladder.orchestrator.filling.replay import TableFiller, problems
 from ccladder.orchestrator.folder import Folder, Identity
 from ccladder.orchestrator.intake.columns import check_cheap, with_output_levels
+from ccladder.orchestrator.intake.earlier import check_earlier
 from ccladder.orchestrator.intake.loading import loading, mark_unstarted
 from ccladder.orchestrator.settings.external import check_external
 from ccladder.orchestrator.settings.options import read_toml, validated
 from ccladder.orchestrator.settings.reading import split_reading
 from ccladder.orchestrator.settings.site import load_site
 from ccladder.orchestrator.settings.spec import REVISION, Spec, make_spec, refuse_revision
+from ccladder.orchestrator.stored import open_store, save_roster
 
 _PATHS = ("dir", "structures", "site", "start_from")
 
@@ -67,26 +63,6 @@ def completed(spec: Spec, candidates: Roster) -> Spec:
     recipes(spec)
     check_external(spec, candidates)
     return spec
-
-
-@contextmanager
-def open_store(folder: Folder, db: str | None = None) -> Iterator[Store]:
-    """`db` brings the password, which the folder does not keep, or the new address of a database that has moved."""
-    identity = folder.identity()
-    if db and not identity.db:
-        raise InputError(f"db cannot change in a campaign that has begun (it is {folder.database})")
-    with closing(Database(db or identity.db or folder.database)) as database:
-        yield Store(database, identity.id)
-
-
-def stored_record(store: Store) -> CampaignRecord:
-    if (record := store.record()) is None:
-        raise InputError(f"{store.database.name} does not hold this campaign; repeat its run command")
-    return record
-
-
-def stored_spec(store: Store) -> Spec:
-    return Spec.model_validate_json(stored_record(store).spec)
 
 
 def prepare(source: Source, options: dict[str, Any], starting: bool) -> tuple[Folder, str | None, dict[str, Any]]:
@@ -152,7 +128,7 @@ def _create(folder: Folder, db: str | None, spec: Spec, candidates: Roster, dige
         TableFiller(spec, candidates)
     check_usable(spec, candidates)
     if spec.start_from:
-        _check_earlier(Folder(spec.start_from), spec)
+        check_earlier(Folder(spec.start_from), spec)
     folder.write(folder.identity_file, asdict(Identity(folder.identity().id, db and without_password(db), digest)))
     if spec.start_from:
         shutil.copyfile(Folder(spec.start_from).model, folder.start_model)
@@ -164,46 +140,3 @@ def _create(folder: Folder, db: str | None, spec: Spec, candidates: Roster, dige
 def check_usable(spec: Spec, roster: Roster) -> None:
     if (problems(spec, roster) != "").all():
         raise InputError(f"no candidate can be used; line {roster[0].line}: {roster[0].problem}")
-
-
-def save_roster(folder: Folder, roster: Roster) -> None:
-    with replacing(folder.roster) as temporary:
-        roster.table.to_parquet(temporary, row_group_size=2000)  # the dashboard reads single groups
-
-
-def load_roster(folder: Folder, store: Store) -> Roster:
-    """The folder's copy only saves time. The database has the candidates."""
-    with suppress(OSError, ValueError):
-        if len(roster := Roster(pd.read_parquet(folder.roster))) == store.candidate_count():
-            return roster
-    save_roster(folder, roster := Roster.of_records(store.candidates()))
-    return roster
-
-
-def _rungs_have_moved(old: Spec, candidates: Roster) -> bool:
-    """Whether a model of the first revision learned from cheap values at other geometries than today's."""
-    from ccladder.orchestrator.recipes.ladder import recipes
-
-    then, now = recipes(old), recipes(old.model_copy(update={"revision": REVISION}))
-    metals = (candidates[row] for row in candidates.table.index[candidates.table["metal"]])
-    return any(then[name].geometry_name(c) != now[name].geometry_name(c) for c in metals for name in then)
-
-
-def _check_earlier(earlier: Folder, spec: Spec) -> None:
-    status = earlier.status()
-    for name in ("property", "reference"):
-        if status[name] != getattr(spec, name) and None not in (status[name], getattr(spec, name)):
-            raise InputError(f"start_from: the {name} of {earlier.path} is {status[name]}, not {getattr(spec, name)}")
-    with suppress(DatabaseError), open_store(earlier) as store:  # which may need a password that was not given
-        old = stored_spec(store)
-        old.check_current()
-        for name in () if old.replay or spec.replay else ("solvent", "electrode", "zpe"):
-            if getattr(old, name) != getattr(spec, name):
-                raise InputError(f"start_from: the {name} of {earlier.path} is {getattr(old, name)}")
-        if not old.replay and old.revision < REVISION and _rungs_have_moved(old, load_roster(earlier, store)):
-            raise InputError(
-                f"start_from: {earlier.path} computed its metals' cheap levels at GFN2-xTB geometries, which new "
-                "campaigns do not. Export its computed values, and give them to the new one with ccladder add --values"
-            )
-    if not earlier.model.exists():
-        raise InputError(f"start_from: {earlier.path} has no model yet; resume it first")

@@ -8,10 +8,10 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.levels import DEFAULT_GEOMETRY, XTB, parse_level
 from ccladder.chem.roster import CANDIDATE, Roster
 from ccladder.db.records import Detail
+from ccladder.orchestrator.filling.outright import fill_all
 from ccladder.orchestrator.recipes.catalysts import CatalystRecipe
 from ccladder.orchestrator.settings.spec import checked_level
 from ccladder.orchestrator.tabular.options import Describing
-from ccladder.orchestrator.tools.direct import fill_all
 
 
 def compute(

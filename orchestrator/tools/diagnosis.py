@@ -17,11 +17,11 @@ from ccladder.chem.properties import Property, State, own_states
 from ccladder.chem.readers.inputs import Source
 from ccladder.db.records import StateEnergy
 from ccladder.orchestrator.calls import Counter, read_input
+from ccladder.orchestrator.filling.outright import fill_all
 from ccladder.orchestrator.recipes import Lookup, Recipe, Value
 from ccladder.orchestrator.recipes.steps import together
 from ccladder.orchestrator.recipes.values import Evaluation
 from ccladder.orchestrator.settings.spec import checked_level
-from ccladder.orchestrator.tools.direct import fill_all
 
 #: Each depth, and the methods whose diagnostics it adds.
 _DEPTHS = {"dft": ("dft",), "mp2": ("mp2",), "ccsd(t)": ("ccsd", "ccsd(t)"), "casscf": ("casscf",)}

@@ -14,7 +14,7 @@ from ccladder.chem.multireference import DIAGNOSTICS, LABELS
 from ccladder.db.records import StateEnergy
 from ccladder.models.diagnostics import DiagnosticsModel
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.intake.creation import load_roster, open_store, stored_spec
+from ccladder.orchestrator.stored import load_roster, open_store, stored_spec
 
 
 def _known(states: Sequence[StateEnergy]) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from ccladder.db.records import Decision, Detail, StateEnergy
 from ccladder.models.records import Hits
 from ccladder.orchestrator import Campaign
 from ccladder.orchestrator.folder import Folder
-from ccladder.orchestrator.intake.creation import open_store, stored_spec
 from ccladder.orchestrator.recipes.ladder import recipes
 from ccladder.orchestrator.settings.options import Budget, parse_accuracy, parse_budget, parse_find, parse_memory
+from ccladder.orchestrator.stored import open_store, stored_spec
 from ccladder.workers.costs import Timings
 
 

@@ -14,13 +14,14 @@ from ccladder.chem.errors import InputError
 MOST_ROWS = 5_000_000
 MOST_BYTES = 2 * 2**30
 MOST_ATOMS = 1000
+TOO_MANY = f"the input has more than {MOST_ROWS:,} rows"
 TOO_LARGE = f"it has more than {MOST_ATOMS} atoms"
 
 #: The names that users give to the fields we know, most telling first.
 ALIASES = {
     "id": ("id", "name", "moleculeid", "molid", "compoundid", "identifier", "moleculename", "compoundname",
            "title", "label", "molecule", "compound"),
-    "smiles": ("smiles", "isomericsmiles", "canonicalsmiles", "smi", "smile", "smilesstring"),
+    "smiles": ("smiles", "isomericsmiles", "isosmiles", "canonicalsmiles", "smi", "smile", "smilesstring"),
     "charge": ("charge", "totalcharge", "netcharge", "formalcharge", "chrg"),
     "multiplicity": ("multiplicity", "mult", "spinmultiplicity", "multi"),
     "low_spin": ("lowspin",),

@@ -12,9 +12,10 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from ccladder.chem.errors import InputError
-from ccladder.chem.readers.entries import MOST_BYTES, MOST_ROWS, Entry, plain, read_bytes, stem, suffix
-from ccladder.chem.readers.layouts import Wanted
+from ccladder.chem.readers.entries import MOST_BYTES, MOST_ROWS, TOO_MANY, Entry, plain, read_bytes, stem, suffix
+from ccladder.chem.readers.layouts import Wanted, is_word
 from ccladder.chem.readers.mol2 import read_mol2
+from ccladder.chem.readers.molecules import is_smiles
 from ccladder.chem.readers.outputs import is_output, levels_among, read_outputs
 from ccladder.chem.readers.salts import without_counter_ions
 from ccladder.chem.readers.sdf import read_sdf
@@ -69,15 +70,17 @@ def read_entries(
         entries = read_frame(source, wanted)
     elif isinstance(source, str | Path) and names_a_file(source):
         entries = _read_path(Path(source).expanduser(), wanted)
+    elif isinstance(source, str) and is_word(source) and not is_smiles(source.strip()):
+        raise InputError(f"{source[:80]!r} is not a valid SMILES, and no file has that name")
     else:
         texts = [source] if isinstance(source, str | Path) else source
         entries = [Entry(n, dict.fromkeys(["id", "smiles"], str(text).strip())) for n, text in enumerate(texts, 1)]
     if not entries:
         raise InputError("the input has no candidates")
     if len(entries) > MOST_ROWS:
-        raise InputError(f"the input has more than {MOST_ROWS:,} rows")
+        raise InputError(TOO_MANY)
     if structures:
-        entries = _joined(entries, _read_path(Path(structures), Wanted()), structures)
+        entries = _joined(entries, _read_path(Path(structures).expanduser(), Wanted()), structures)
     if strip_salts:
         entries = list(map(without_counter_ions, entries))
     defaults = {

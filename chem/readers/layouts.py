@@ -107,7 +107,7 @@ def _by_content(top: list[Row], wanted: Wanted, headed: bool, fewest: int) -> li
     width, (line, above) = len(rows[first][1]), rows[0 if headed else max(first - 1, 0)]
     evidence = (0, 0, 1, sum(len(cells) == width for _, cells in rows), width)
     # A title may be padded to the table's width, but only the index column of a header is blank.
-    if headed or (first and len(above) == width >= min(fewest, 2) and all(above[1:]) and _is_word(above[at])):
+    if headed or (first and len(above) == width >= min(fewest, 2) and all(above[1:]) and is_word(above[at])):
         return [Layout(line, above, known_columns(above), evidence)]
     if width < fewest or any(len(cells) != width for _, cells in rows[first:]):
         return []
@@ -119,7 +119,7 @@ def _by_content(top: list[Row], wanted: Wanted, headed: bool, fewest: int) -> li
     return [Layout(0, names, where, evidence, headed=False)]
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     """Rather than a mistyped SMILES."""
     letters = [letter for letter in cell if letter.isalpha()]
     return 3 * sum(letter not in _SMILES_LETTERS for letter in letters) >= max(len(letters), 3)

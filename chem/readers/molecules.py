@@ -56,13 +56,20 @@ def chemistry_problem(molecule: Any) -> str | None:
     return None
 
 
+def _parsing_fault(smiles: str) -> str:
+    with rdBase.CaptureErrorLog() as log:
+        _parse(smiles)
+    fault = re.search(r"Parse Error: (.*?) (?:for input|while parsing)", log.messages)
+    return f": {fault[1]}" if fault else ""
+
+
 def from_smiles(smiles: str) -> Lewis:
     if len(smiles) > 10 * MOST_ATOMS:
         raise InputError(TOO_LARGE)
     with rdBase.BlockLogs():
         molecule = _parse(smiles)
         if molecule is None:
-            raise InputError(f"{smiles[:80]!r} is not a valid SMILES")
+            raise InputError(f"{smiles[:80]!r} is not a valid SMILES{_parsing_fault(smiles)}")
         if len(smiles) > MOST_ATOMS and molecule.GetNumAtoms() > MOST_ATOMS:
             raise InputError(TOO_LARGE)
         if problem := chemistry_problem(molecule):
@@ -85,11 +92,13 @@ def from_smiles(smiles: str) -> Lewis:
 
 
 def _undefined_stereo(molecule: Any, smiles: str) -> int:
-    """The quick count knows nothing of cis and trans, across a double bond or a ring."""
+    """The quick count knows nothing of cis and trans, across a double bond or a ring, and takes R-PH2 for a centre."""
     double = smiles.count("=") > smiles.count("=O") and molecule.HasSubstructMatch(_OPEN_DOUBLE_BOND)
     saturated = not double and rdMolDescriptors.CalcNumAliphaticRings(molecule)
     if not double and not (saturated and len(molecule.GetSubstructMatches(_RING_BRANCH)) > 1):
-        return rdMolDescriptors.CalcNumUnspecifiedAtomStereoCenters(molecule)
+        count = rdMolDescriptors.CalcNumUnspecifiedAtomStereoCenters(molecule)
+        if not (count and ("P" in smiles or "As" in smiles)):
+            return count
     found = Chem.FindPotentialStereo(molecule)  # iterating over it would cost more than finding it
     return sum(found[n].specified != Chem.StereoSpecified.Specified for n in range(len(found)))
 

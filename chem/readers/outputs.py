@@ -74,7 +74,7 @@ def read_outputs(path: Path) -> list[Entry]:
 def _molecule_name(path: Path, energies: list[Energy]) -> str:
     """Its path, without the parts that name the state, level or kind of job. Where all do, the file's own name."""
     text = path.with_name(stem(path)).as_posix()
-    for part in {part for energy in energies for part in energy.level.split("/")}:
+    for part in {part for energy in energies for part in re.split("/|-(?=pcm)", energy.level)}:
         loosely = r"[\W_]?".join(map(re.escape, plain(part)))
         text = re.sub(rf"(?i)(?<![^\W_]){loosely}(?![^\W_])\)?\**", "", text)
     # m2 is a multiplicity only at the end of a name: m2_cation is of the molecule m2.

@@ -17,8 +17,8 @@ from ccladder.chem.properties import State
 
 #: Those of ORCA's keywords that change an energy. The rest steer the job.
 _ORCA_METHOD = re.compile(
-    r"(ri-|dlpno-)?(scs-|sos-)?(hf|hf-3c|mp2|ccsd\S*)|\S*(lyp|pbe|tpss|scan|b97|b95|pw91|p86|xtb)\S*|bp|m06\S*|mn1\d\S*"
-    r"|d[234]\S*|(cpcm|smd)\S*|zora|dkh2?|x2c"
+    r"(ri-|dlpno-)?(scs-|sos-)?(hf|hf-3c|mp[23]|(ccsd|qcisd|cepa)\S*)|\S*(lyp|pbe|tpss|scan|b97|b95|pw91|p86|xtb)\S*"
+    r"|bp|m06\S*|mn1\d\S*|am1|pm3|d[234]\S*|(cpcm|smd)\S*|zora|dkh2?|x2c"
 )
 _LONGEST_SECTION = 2**17  # characters
 
@@ -52,8 +52,23 @@ def _orca(parser: Any, line: str) -> tuple[str, float] | None:
 
 
 def _gaussian(parser: Any, line: str) -> tuple[str, float] | None:
+    """The name of a method says nothing of a solvent, and the next job of a file may have none, or an unnamed basis."""
+    if " Multiplicity =" in line:
+        parser.medium = ""
+    elif match := re.match(r" Solvent +: ([^\s:]+), Eps", line):
+        parser.medium = f"-pcm({match[1]})"
+    elif "General basis read" in line:
+        parser.metadata.pop("basis_set", None)
+    found = _gaussian_energy(parser, line)
+    return found and (found[0] + parser.medium, found[1])
+
+
+def _gaussian_energy(parser: Any, line: str) -> tuple[str, float] | None:
     if match := re.search(r"SCF Done: +E\((?:RO|R|U)?(\S+)\)" if parser.mult > 1 else r"SCF Done: +E\(.(\S+)\)", line):
+        parser.functional = match[1]
         return match[1], _hartrees(parser.scfenergies[-1])
+    if match := re.match(r" E2\((\S+)\) = .* E\(\1\) = +(\S+)", line):  # a double hybrid, with its MP2 part
+        return parser.functional, float(match[2].replace("D", "E"))
     if "EUMP2" in line and hasattr(parser, "mpenergies"):
         return "mp2", _hartrees(parser.mpenergies[-1][0])
     if ("E(CORR)=" in line or "T5(CCSD)" in line) and hasattr(parser, "ccenergy"):
@@ -63,10 +78,12 @@ def _gaussian(parser: Any, line: str) -> tuple[str, float] | None:
 
 def _psi4(parser: Any, line: str) -> tuple[str, float] | None:
     if "Final Energy:" in line:
-        method = parser.metadata.get("functional", "dft") if "KS " in line else "hf"
-        return method, _hartrees(parser.scfenergies[-1])
+        parser.functional = parser.metadata.get("functional", "dft") if "KS " in line else "hf"
+        return parser.functional, _hartrees(parser.scfenergies[-1])
+    if "@Final double-hybrid" in line:
+        return parser.functional, float(line.split()[-1])
     if "DF-MP2 Energies" in line or "MP2 Total Energy (a.u.)" in line:
-        return "mp2", _hartrees(parser.mpenergies[-1][0])
+        return ("mp2", _hartrees(parser.mpenergies[-1][0])) if parser.functional == "hf" else None
     return (parser.metadata["methods"][-1], _hartrees(parser.ccenergies[-1])) if "* CCSD" in line else None
 
 
@@ -82,6 +99,8 @@ class _Program:
     #: After this come displaced geometries, which must not replace the real one.
     displaced: str = "\0"
     unconverged: str = "\0"
+    #: Text of the jobs whose last energy is not that of a ground state at rest, separated by |.
+    unsuitable: str = "\0"
 
 
 _PROGRAMS = (
@@ -94,16 +113,18 @@ _PROGRAMS = (
         "ORCA TERMINATED NORMALLY",
         "THE OPTIMIZATION HAS CONVERGED",
         unconverged="The optimization did not converge",
+        unsuitable="TD-DFT TOTAL ENERGY|ROCIS CALCULATION|ORCA-CASSCF|RELAXED SURFACE SCAN|Parameter Scan Calc",
     ),
     _Program(
         "Gaussian",
         "Gaussian, Inc.",
         " Multiplicity =| Standard basis:|Input orientation:|Z-Matrix orientation:|Standard orientation:| SCF Done:"
-        "|EUMP2| E(CORR)=| T5(CCSD)=",
+        "|EUMP2| E(CORR)=| T5(CCSD)=| E2(| Solvent              :|General basis read",
         _gaussian,
         "Normal termination of Gaussian",
         "Stationary point found",
         displaced="Numerically differentiating",
+        unsuitable="Potential Surface Scan|potential surface scan|Trajectory summary",
     ),
     _Program(
         "Psi4",
@@ -111,7 +132,7 @@ _PROGRAMS = (
         "==> Geometry <==|==> Primary Basis <==|==> DFT Potential <==|==> Post-Iterations <=="
         "|==> Integral Setup <==|Geometry (in "
         "|Basis Set:|Composite Functional:|Final Energy:|DF-MP2 Energies|MP2 Total Energy (a.u.)|* CCSD total energy"
-        "|* CCSD(T) total energy",
+        "|* CCSD(T) total energy|@Final double-hybrid",
         _psi4,
         "Psi4 exiting successfully",
         "Final optimized geometry",
@@ -137,6 +158,8 @@ def read_energies(text: str) -> list[Energy] | None:
     starts = sorted({place for words in sections for place in _places(text, words)})
     if text.rfind(program.finished) < max(starts, default=0) or program.unconverged in text:
         raise InputError(f"{program.name} did not finish normally")
+    if any(words in text for words in program.unsuitable.split("|")):
+        raise InputError("it is a scan, a trajectory, or an excited-state or CASSCF job, so its energy is not used")
     try:
         return _energies(program, text, starts)
     except (InputError, ImportError):
@@ -150,7 +173,8 @@ def _energies(program: _Program, text: str, starts: list[int]) -> list[Energy]:
 
     parser = getattr(cclib.parser, program.name)(io.StringIO())
     parser.before_parsing()
-    parser.mult, parser.fupdate, parser.cupdate = 1, 0, 0  # the last two are for a progress bar
+    parser.mult, parser.functional, parser.medium = 1, "hf", ""
+    parser.fupdate = parser.cupdate = 0  # for a progress bar
     displaced = text.find(program.displaced) % (len(text) + 1)
     found: dict[tuple[str, State], Energy] = {}
     positions, optimised = list[Any](), set()

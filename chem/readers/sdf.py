@@ -37,12 +37,22 @@ def _entry(block: str, line: int) -> Entry:
     known = known_fields(columns, known_columns(list(columns))) | named
     known |= {"id": columns["id"]} if columns.get("id") else {}
     entry, problem = Entry(line, known, columns), chemistry_problem(molecule)
+    if label := _abbreviation(block, molecule):
+        return replace(entry, problem=f"it is drawn with the label {label!r}; expand that to its atoms")
     if _is_whole_complex(molecule) and (problem or molecule.GetNumAtoms(onlyExplicit=False) > molecule.GetNumAtoms()):
         # Programs draw bonds to a metal that no valence rule allows. The coordinates need none.
         return replace(entry, frames=(_frame(molecule),))
     if problem:
         return replace(entry, problem=f"its structure is not valid: {problem}")
     return with_structure(entry, molecule)
+
+
+def _abbreviation(block: str, molecule: Any) -> str | None:
+    """An alias such as OMe or Boc stands on one atom, usually a carbon, which would be read in the group's place."""
+    if "\nA  " not in block or molecule.GetConformer().Is3D():
+        return None
+    labelled = ((a.GetProp("molFileAlias"), a.GetSymbol()) for a in molecule.GetAtoms() if a.HasProp("molFileAlias"))
+    return next((label for label, own in labelled if not re.fullmatch(rf"(H\d?)?{own}H?\d*[-+]?", label)), None)
 
 
 def with_structure(entry: Entry, molecule: Any) -> Entry:

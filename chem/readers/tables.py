@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from ccladder.chem.errors import InputError
-from ccladder.chem.readers.entries import Entry, known_fields, plain, read_bytes, read_text
+from ccladder.chem.readers.entries import MOST_ROWS, TOO_MANY, Entry, known_fields, plain, read_bytes, read_text
 from ccladder.chem.readers.layouts import TOP, Layout, Row, Wanted, find_layout, no_layout
 from ccladder.chem.readers.molecules import is_smiles
 
@@ -20,6 +20,8 @@ _SUMMARIES = {"total", "sum", "mean", "average", "median"}
 
 def read_delimited(path: Path, wanted: Wanted) -> list[Entry]:
     text = read_text(path)
+    if text.count("\n") > MOST_ROWS + TOP:
+        raise InputError(TOO_MANY)
     start = text[: 2**24]
     tops = {mark: list(islice(_rows(start, mark), TOP)) for mark in "\t,;| "}
     layouts = [(layout, mark) for mark, top in tops.items() if (layout := find_layout(top, wanted, mark in "| "))]
@@ -44,6 +46,8 @@ def read_spreadsheet(path: Path, wanted: Wanted) -> list[Entry]:
 
 
 def read_frame(table: pd.DataFrame, wanted: Wanted) -> list[Entry]:
+    if len(table) > MOST_ROWS:
+        raise InputError(TOO_MANY)
     table = table.reset_index() if table.index.name else table
     cells = table.astype(object).where(table.notna(), "").to_numpy().tolist()
     rows = list(_cleaned(enumerate([list(table.columns), *cells], 1)))
@@ -80,8 +84,8 @@ def _entries(rows: Iterable[Row], layout: Layout, mark: str | None = None) -> li
         known, problem = known_fields(columns, where), None
         if layout.headed and any(cells[len(names) :]):
             problem = f"it has {len(cells)} cells under {len(names)} headings; put quotes round text with separators"
-        elif "\n" in known.get("id", "") + known.get("smiles", ""):
-            if mark:
+        elif "\n" in (named := known.get("id", "") + known.get("smiles", "")):
+            if mark and (mark in named or "\n" in known.get("smiles", "")):  # not just a name broken in its cell
                 raise InputError(f"a quote opened before line {line} runs on over several lines")
             known = {key: " ".join(cell.split()) for key, cell in known.items()}
         if "smiles" not in known and "smiles" in where and plain(cells[0]) in _SUMMARIES:

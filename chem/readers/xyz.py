@@ -94,7 +94,7 @@ def _frame(line: int, count: int, comment: str, atoms: list[Atom]) -> Entry:
             raise InputError(TOO_LARGE)
         if len(atoms) != count or not count:
             raise InputError(f"it announces {count} atoms, but {len(atoms)} lines of coordinates follow")
-        symbols = [element(re.sub(r"(?<=[A-Za-z])\d+$", "", label)) for label, _ in atoms]
+        symbols = [element(re.sub(r"(?<=[A-Za-z])\d+[A-Za-z]?$", "", label)) for label, _ in atoms]  # as in C12A
         geometry = Geometry.of(symbols, [position for _, position in atoms])
         state = (integer(known.get(name), name) for name in ("charge", "multiplicity"))
         return replace(entry, frames=(Frame(geometry, *state),))

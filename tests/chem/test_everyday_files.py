@@ -57,6 +57,7 @@ def named(source, **options):
         ("pool.tsv", "", "{0}\t{1}\t9.5"),
         ("pool.txt", "", '"{0}" {1} 9.5'),
         ("pool.smi", "", "{1} |$;;$| {0}"),
+        ("pubchem.csv", "name,canonicalsmiles,isosmiles\n", "{0},C,{1}"),
     ],
 )
 def test_the_smiles_and_names_are_found_in_any_order(save, name, header, layout):
@@ -89,6 +90,17 @@ def test_two_columns_of_smiles_are_asked_about_and_options_settle_it(save):
 def test_a_column_of_ligands_is_not_taken_for_smiles(save):
     rows = read_entries(save("t.csv", "id,ligand,gap\na,CO,1\nb,NCS,2\nc,H2O,3\nd,Cl,4\n"))
     assert [entry.known for entry in rows] == [{"id": name} for name in "abcd"]
+
+
+def test_a_name_may_break_within_its_cell_but_a_stray_quote_is_refused(save):
+    assert named(save("pool.csv", 'id,smiles\n"acetic\nacid",CC(=O)O\n')) == POOL[2:]
+    with pytest.raises(InputError, match="runs on over several lines"):
+        read_candidates(save("pool.csv", 'id,smiles\n"a,C\nb",N\n'))
+
+
+def test_too_many_rows_are_refused_before_any_is_parsed(save):
+    with pytest.raises(InputError, match="more than 5,000,000 rows"):
+        read_candidates(save("pool.csv", "smiles\n" + "C\n" * 5_001_000))
 
 
 def test_a_row_of_totals_is_no_candidate_even_for_a_replay(save):
@@ -139,9 +151,10 @@ def test_a_folder_is_named_and_ordered_by_its_files(save):
     [
         WATER,
         "3\n\n" + WATER.replace(".", ",").lower(),
+        "3\n energy: -5.07 gnorm: 0.0003 xtb: 6.6.1 (8d0f1dd)\n" + WATER.replace("H", "H1A"),
         "3\nProperties=tag:I:1:pos:R:3:species:S:1\n7 0 0 0.12 O\n7 0 0.76 -0.47 H\n7 0 -0.76 -0.47 H\n",
     ],
-    ids=["no header", "decimal commas", "moved columns"],
+    ids=["no header", "decimal commas", "labels", "moved columns"],
 )
 def test_coordinates_read_the_same_however_they_were_saved(save, text):
     assert read_candidates(save("a.xyz", text))[0].frames == read_candidates(save("b.xyz", f"3\n\n{WATER}"))[0].frames
@@ -202,6 +215,13 @@ def test_a_complex_keeps_its_coordinates_whatever_bonds_its_sdf_draws(save):
     assert sorted(candidate.frames[0].geometry.symbols) == sorted(geometry.symbols)
 
 
+def test_a_group_drawn_as_a_label_is_not_read_as_one_carbon(save):
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("Cc1ccccc1"))
+    anisole, toluene = (save(f"{a}.mol", block.replace("M  END", f"A    1\n{a}\nM  END")) for a in ("OMe", "H3C"))
+    assert "the label 'OMe'" in named(anisole)[0][1]
+    assert named(toluene)[0][1] == "Cc1ccccc1"
+
+
 def test_a_column_option_names_a_field_of_a_structure(save):
     path = save("a.xyz", xyz_text(low_conformers("O")[0], {"id": "x", "cas": "7732 18"}))
     assert named(path, id_column="CAS") == [("7732 18", "O")]
@@ -236,6 +256,8 @@ def test_a_roster_stored_without_keys_opens_and_grows():
         ("N->[Pt@SP1](Cl)(Cl)<-N", ""),
         ("C/C=C/[C@H](C)O", ""),
         ("CC(C)=CC1CCCCC1", ""),
+        ("CP", ""),
+        ("CPCC", "1 undefined stereocentre"),
     ],
 )
 def test_what_a_smiles_leaves_open_is_noted(smiles, note):

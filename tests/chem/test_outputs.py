@@ -86,6 +86,32 @@ def test_a_job_that_failed_gives_a_note_and_no_energy(read):
     assert np.isnan(hartrees(roster, "adiabatic-ip")).all()
 
 
+def test_an_excited_state_or_a_scan_is_not_taken_for_the_ground_state(read):
+    excited = orca([(NEUTRAL, -76.1)], 0, 1).replace("FINAL", "CIS/TD-DFT TOTAL ENERGY\nFINAL")
+    scan = gaussian(START, -76.3, 0, 1).replace(" Normal", " Summary of Optimized Potential Surface Scan\n Normal")
+    assert all("its energy is not used" in c.problem for c in read({"a.out": excited, "b.log": scan}))
+
+
+def test_the_jobs_of_one_gaussian_file_are_told_apart(read):
+    def job(energy, before="", after=""):
+        text = gaussian(NEUTRAL, energy, 0, 1)
+        return text.replace(" SCF Done", f"{before}\n SCF Done").replace(" Normal", f"{after}\n Normal")
+
+    jobs = [
+        job(-76.41, before=" Solvent              : Water, Eps=  78.355300 Eps(inf)=   1.777849"),
+        job(-76.40),
+        job(-76.45).replace("Standard basis: 6-31G(d)", "General basis read from cards: "),
+        job(-76.2, after=" E2(B2PLYP) =    -0.1000000000D+00 E(B2PLYP) =    -0.76300000000000D+02").replace(
+            "B3", "B2P"
+        ),
+    ]
+    (candidate,) = read({"w_b3lyp.log": "".join(jobs)})
+    assert candidate.id == "w"
+    assert {name.split(" by ")[1]: float(text) for name, text in candidate.columns.items()} == pytest.approx(
+        {"b3lyp-pcm(water)/6-31g(d)": -76.41, "b3lyp/6-31g(d)": -76.4, "b3lyp": -76.45, "b2plyp/6-31g(d)": -76.3}
+    )
+
+
 def test_isomers_with_one_state_each_are_not_paired(read):
     atoms = ["H", "C", "N"]
     cyanide, isocyanide = (Geometry.of(atoms, [[0, 0, z], [0, 0, 0], [0, 0, 1.16]]) for z in (-1.07, 2.16))

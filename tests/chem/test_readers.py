@@ -66,7 +66,7 @@ def test_spreadsheets_and_data_frames_are_tables_too(tmp_path):
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("C1CC,,", "not a valid SMILES"),
+        ("C1CC,,", "not a valid SMILES: unclosed ring"),
         ("C(C)(C)(C)(C)C,,", "valence"),
         ("CC O,,", "not a valid SMILES"),
         ("*C,,", "not an element"),

@@ -22,7 +22,14 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def check_writable(path: Path) -> None:
-    if path.is_dir() or not path.parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise InputError(f"{path} cannot be written: {cause}")
+def check_writable(path: Path, *suffixes: str) -> None:
+    """To be asked before the work whose result goes there."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+    if path.is_dir():
+        raise InputError(f"{path} cannot be written: it is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"{path} cannot be written: its folder does not exist")
+    # A rename would replace a read-only file too.
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"{path} cannot be written: permission denied")

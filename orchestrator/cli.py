@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from typing import Annotated
 
 import typer
 
@@ -15,9 +16,36 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-for group in (campaigns, watching, inputs, computing, predicting):
+_GROUPS = {
+    "Campaigns": campaigns,
+    "Watching and results": watching,
+    "Inputs": inputs,
+    "Single calculations": computing,
+    "Models and measured data": predicting,
+}
+for title, group in _GROUPS.items():
+    for command in group.app.registered_commands:
+        command.rich_help_panel = title
     app.add_typer(group.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("ccladder", version("ccladder"))
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", help="Show the version.", metavar="", callback=_print_version)]
+
+
+@app.callback()
+def _options(version: Version = False) -> None:
+    pass
+
 
 _SIGNALS, _LONGEST_STOP = (signal.SIGINT, signal.SIGTERM), 9.0
 

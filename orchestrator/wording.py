@@ -41,6 +41,10 @@ def span(seconds: float) -> str:
     return f"{seconds:.{2 if 0 < seconds < 0.095 else 1 if 0 < seconds < 10 else 0}f} s"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def number(value: float | None) -> str:
     """To three figures, or to the unit."""
     if value is None or not math.isfinite(value):

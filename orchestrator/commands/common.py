@@ -8,24 +8,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ccladder.chem.errors import CcladderError, InputError
 from ccladder.orchestrator.commands import display
-from ccladder.orchestrator.commands.display import err
+from ccladder.orchestrator.commands.display import err, out
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_RESULT_COLUMNS = [
-    "id",
-    "value",
-    "lower",
-    "upper",
-    "solvent_term",
-    "zpe_change",
-    "units",
-    "source",
-    "level",
-    "geometry",
-    "note",
-]
 
 
 def options_of(parameters: dict[str, Any], *others: str) -> dict[str, Any]:
@@ -44,20 +30,26 @@ def check_output(output: Path | None, *inputs: str | Path | None) -> None:
     if output:
         from ccladder.orchestrator.watching.export import check_destination
 
-        check_destination(output)
-        if output.exists() and any(str(output.resolve()) == os.path.realpath(name) for name in inputs if name):
-            raise InputError(f"{output} is the input; choose another name for the results")
+        check_destination(output, *inputs)
 
 
-def show_values(table: "pd.DataFrame", as_json: bool, output: Path | None) -> None:
+def save(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     if output:
         from ccladder.orchestrator.watching.export import write_table
 
-        write_table(table.drop(columns="states", errors="ignore"), output)
+        write_table(table, output)
+        (err if as_json else out).print(f"Results are in {output}")
+
+
+def show_values(table: "pd.DataFrame", as_json: bool, output: Path | None) -> None:
+    from ccladder.db.records import PARTS
+
+    save(table.drop(columns="states", errors="ignore"), output, as_json)
     if as_json:
         print_json(records(table))
     elif not output:
-        display.table(records(table), [name for name in _RESULT_COLUMNS if name in table], most=len(table))
+        columns = ["id", "value", "lower", "upper", *PARTS, "units", "source", "level", "geometry", "note"]
+        display.table(records(table), [name for name in columns if name in table])
     require_any(table, table["value"].notna())
 
 

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ccladder.orchestrator.snapshots.failures import mend
-from ccladder.orchestrator.wording import claim, core_time, headline, level, next_step, quoted, span, workers
+from ccladder.orchestrator.wording import claim, core_time, counted, headline, level, next_step, quoted, span, workers
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -127,25 +127,32 @@ def live(full: Callable[..., str], brief: Callable[..., str], at_once: bool = Fa
     yield log
 
 
-def table(rows: list[dict[str, Any]], columns: list[str], most: int = 200) -> None:
+def _cell(content: object, units: str | None) -> Text:
+    if isinstance(content, float):
+        return Text(f"{content:.{6 if units == 'Eh' else 3}f}")
+    return Text("" if content is None else inert(str(content)))
+
+
+def _rest(count: int) -> list[str]:
+    return [f"… and {count:,} more; --json gives them all"] * (count > 0)
+
+
+def table(rows: list[dict[str, Any]], columns: list[str], most: int | None = None) -> None:
     """Columns that are empty throughout are left out."""
-    columns = [name for name in columns if any(row[name] not in (None, "") for row in rows)]
+    shown = rows[:most]
+    columns = [name for name in columns if any(row[name] not in (None, "") for row in shown)]
     grid = Table(box=None, pad_edge=False)
     for name in columns:
-        grid.add_column(name, overflow="fold")
-    for row in rows[:most]:
-        cells = (
-            ""
-            if row[n] is None
-            else f"{row[n]:.{6 if row.get('units') == 'Eh' else 3}f}"
-            if isinstance(row[n], float)
-            else inert(str(row[n]))
-            for n in columns
-        )
-        grid.add_row(*map(Text, cells))
+        grid.add_column(Text(inert(name)), overflow="fold")
+    for row in shown:
+        grid.add_row(*(_cell(row[name], row.get("units")) for name in columns))
     Console(width=None if out.is_terminal else 10_000, highlight=False).print(grid)
-    if len(rows) > most:
-        out.print(f"… and {len(rows) - most:,} more; --json gives them all")
+    listed(_rest(len(rows) - len(shown)))
+
+
+def listed(lines: list[str], most: int = 10) -> None:
+    for line in [*lines[:most], *_rest(len(lines) - most)]:
+        out.print(inert(line))
 
 
 def plan(document: dict[str, Any]) -> str:
@@ -164,15 +171,12 @@ def plan(document: dict[str, Any]) -> str:
         "Wall time": f"about {span(3600 * hours['likely'] / document['workers'])} on {document['workers']} workers",
         "Peak memory": f"{peak:.1f} GB of a worker's {limit:.1f} GB",
     }
-    lines = [labelled(f"{document['property']} of {total:,} candidates", fields)]
+    lines = [labelled(f"{document['property']} of {counted(total, 'candidate')}", fields)]
     for key, heading in (
-        ("too_large", "are beyond the reference, and can only be extrapolated"),
+        ("too_large", "beyond the reference, and so only extrapolated"),
         ("rejected", "cannot be used"),
     ):
         if rows := document[key]:
-            lines += [
-                f"{len(rows):,} {heading}:",
-                *(f"  {inert(row['id'])}: {inert(row['reason'])}" for row in rows[:10]),
-            ]
-            lines += ["  … --json gives them all"] * (len(rows) > 10)
+            named = [inert(f"{row['id']}: {row['reason']}") for row in rows[:10]] + _rest(len(rows) - 10)
+            lines += [f"{len(rows):,} {heading}:", *(f"  {line}" for line in named)]
     return "\n".join(lines)

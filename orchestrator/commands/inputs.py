@@ -1,7 +1,8 @@
 """Commands that check and make inputs."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,7 +11,11 @@ from ccladder.orchestrator.campaign import Campaign
 from ccladder.orchestrator.commands import arguments as a
 from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import counter, options_of, print_json, records
-from ccladder.orchestrator.commands.display import err, out
+from ccladder.orchestrator.commands.display import out
+from ccladder.orchestrator.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 app = typer.Typer()
 
@@ -22,21 +27,35 @@ _NOTED = {
     "undefined stereo": "With undefined stereocentres, taken as the lowest isomer found",
 }
 
+_SHOWN = 20  # rows
 
-def _option(text: str, metavar: str | None = None) -> object:
-    return typer.Option(help=text, metavar=metavar, show_default=False)
+Metals = Annotated[str | None, a.option("Default: Cr,Mn,Fe,Co.", "M,M")]
+OxidationStates = Annotated[str | None, a.option("Default: 2,3, or 2 for an IP.", "N,N")]
+Spins = Annotated[str | None, a.option("Multiplicities, or low, intermediate, high. Default: all.", "N,N")]
+Ligands = Annotated[str | None, a.option("Names or SMILES, or a file of them. '4 water,2 CO' fixes the counts.", "L,L")]
+Mix = Annotated[int | None, a.option("The most kinds of ligand in one complex. Default: 2.", "N")]
+Isomers = Annotated[str | None, a.option("Where there is a choice: cis, trans, fac, mer. Default: all.", "I,I")]
+Helium = Annotated[bool, a.flag("--helium", "MHe6, MLHe5, and cis- and trans-ML2He4.")]
+Distances = Annotated[str | None, a.option("From the metal to helium, in Å. Default: 1.5 to 2.7 by 0.2.", "D,D")]
+Purpose = Annotated[str | None, a.option("The states to write: spin-splitting (the default), ip or energy.", "NAME")]
+Xyz = Annotated[Path | None, a.output("An .xyz file. Default: complexes.xyz.")]
 
 
-Metals = Annotated[str | None, _option("Default: Cr,Mn,Fe,Co.", "M,M")]
-OxidationStates = Annotated[str | None, _option("Default: 2,3, or 2 for an IP.", "N,N")]
-Spins = Annotated[str | None, _option("Multiplicities, or low, intermediate, high. Default: all.", "N,N")]
-Ligands = Annotated[str | None, _option("Names or SMILES, or a file of them. '4 water,2 CO' fixes the counts.", "L,L")]
-Mix = Annotated[int | None, _option("The most kinds of ligand in one complex. Default: 2.", "N")]
-Isomers = Annotated[str | None, _option("Where there is a choice: cis, trans, fac, mer. Default: all.", "I,I")]
-Helium = Annotated[bool, typer.Option("--helium", help="MHe6, MLHe5, and cis- and trans-ML2He4.")]
-Distances = Annotated[str | None, _option("From the metal to helium, in Å. Default: 1.5 to 2.7 by 0.2.", "D,D")]
-Purpose = Annotated[str | None, _option("spin-splitting (the default), ip or energy: which states to write.")]
-Xyz = Annotated[Path | None, typer.Option("--output", "-o", help="Default: complexes.xyz.", show_default=False)]
+def _split(table: "pd.DataFrame", *named_by: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The rows that can be used, and those that have a reason why not."""
+    usable = table["reason"].isna()
+    return records(table[usable].drop(columns="reason")), records(table.loc[~usable, [*named_by, "reason"]])
+
+
+def _print_readings(usable: list[dict[str, Any]]) -> None:
+    """Where not all fit, those with the rarest notes come first."""
+    notes = Counter(row["note"] for row in usable)
+    rows = sorted(usable, key=lambda row: (not row["note"], notes[row["note"]])) if len(usable) > _SHOWN else usable
+    hidden = ["line"] + ["structures"] * (not any(row["structures"] for row in usable))
+    display.table(rows, [name for name in rows[0] if name not in hidden], most=_SHOWN)
+    for words, what in _NOTED.items():
+        if count := sum(rows for note, rows in notes.items() if words in note):
+            out.print(f"{what}: {count:,}")
 
 
 # fmt: off
@@ -47,21 +66,19 @@ def check(
     as_json: a.Json = False,
 ) -> None:
     """Show how an input is read, and which rows cannot be used."""
-    rows = records(Campaign.check(**options_of(locals())))
-    usable = [{key: value for key, value in row.items() if key != "reason"} for row in rows if not row["reason"]]
-    rejected = [{key: row[key] for key in ("line", "id", "reason")} for row in rows if row["reason"]]
+    table = Campaign.check(**options_of(locals()))
+    usable, rejected = _split(table, "line", "id")
     if as_json:
         return print_json({"candidates": usable, "rejected": rejected})
+    if taken := ", ".join(f"{field} from {column!r}" for field, column in table.attrs["columns"].items()):
+        out.print(f"Columns: {taken}")
     if usable:
-        display.table(usable, [name for name in usable[0] if name != "line"], most=20)
-    for row in rejected:
-        out.print(display.inert(f"line {row['line']} ({row['id']}): {row['reason']}"))
-    for words, what in _NOTED.items():
-        if count := sum(words in row["note"] for row in usable):
-            out.print(f"{what}: {count:,}")
+        _print_readings(usable)
+    display.listed([f"line {row['line']} ({row['id']}): {row['reason']}" for row in rejected], most=100)
     unknown = sum(row["charge"] is None or not (row["multiplicity"] or row["low_spin"]) for row in usable)
-    asking = f" {unknown:,} need a charge or spin: add columns, or use --charge and --multiplicity." * bool(unknown)
-    return out.print(f"{len(usable):,} candidates, {len(rejected):,} rejected.{asking}")
+    asking = f" Charge or spin is unknown for {unknown:,}: add columns, or use --charge and --multiplicity."
+    total = counted(len(table), "candidate")
+    return out.print(f"{total}: {len(usable):,} usable, {len(rejected):,} rejected.{asking * bool(unknown)}")
 
 
 @app.command(epilog="Example: ccladder build --metals Fe,Co --ligands water,CO,bpy -o complexes.xyz")
@@ -78,13 +95,10 @@ def build(
     if output is None and path.exists():
         raise InputError(f"{path} exists; to replace it, name it with -o")
     with display.live(counter, counter) as progress:
-        rows = records(building.build(path, progress=progress, **options))
-    made = [{key: value for key, value in row.items() if key != "reason"} for row in rows if not row["reason"]]
-    skipped = [{key: row[key] for key in ("id", "reason")} for row in rows if row["reason"]]
+        made, skipped = _split(building.build(path, progress=progress, **options), "id")
     if as_json:
         return print_json({"file": str(path), "candidates": made, "skipped": skipped})
     display.table(made, ["id", "charge", "multiplicities", "atoms"], most=10)
-    for row in skipped:
-        err.print(display.inert(f"Skipped {row['id']}: {row['reason']}"))
-    return out.print(f"{len(made):,} candidates are in {path}.")
+    display.listed([f"Skipped {row['id']}: {row['reason']}" for row in skipped], most=100)
+    return out.print(f"{counted(len(made), 'candidate')} in {path}.")
 # fmt: on

@@ -10,7 +10,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ccladder.chem.errors import InputError
 from ccladder.chem.files import check_writable, replacing
 from ccladder.orchestrator import wording
 
@@ -51,9 +50,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def check_page_path(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} must end in .html")
-    check_writable(path)
+    check_writable(path, ".html", ".htm")
 
 
 def write_page(path: Path, page: str) -> None:

@@ -73,7 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
         address, watcher = urlsplit(self.path), self.server.watcher
         given, cookie = dict(parse_qsl(address.query)), f"ccladder{self.server.server_port}={self.server.token}"
         has_token = secrets.compare_digest(given.get("token", "").encode(), self.server.token.encode())
-        if not (has_token or cookie in self.headers.get("Cookie", "").split("; ") or self._is_own()):
+        own = self._is_own()
+        if not (own or has_token or cookie in self.headers.get("Cookie", "").split("; ")):
             return self._send(403, _notice("Not allowed", "Open the whole address that the dashboard printed."))
         try:
             if address.path == "/":
@@ -84,7 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
                 raise InputError("There is no such page.")
         except InputError as error:
             return self._send(404, _notice("Not found", str(error)))
-        return self._send(200, page, cookie if has_token else None)
+        # A browser gives a cookie to every port of the host, other users' too, so none is set that is not needed.
+        return self._send(200, page, cookie if has_token and not own else None)
 
     def _is_own(self) -> bool:
         """A page of another site can make the user's browser ask, but only under that site's name."""

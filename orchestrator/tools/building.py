@@ -17,7 +17,7 @@ from ccladder.chem.complexes.library import Isomer
 from ccladder.chem.complexes.ligands import Ligand, find_ligand
 from ccladder.chem.elements import element
 from ccladder.chem.errors import InputError
-from ccladder.chem.files import replacing
+from ccladder.chem.files import check_writable, replacing
 from ccladder.chem.readers.entries import read_text
 from ccladder.chem.readers.numbers import integer
 from ccladder.chem.readers.xyz import xyz_text
@@ -168,8 +168,7 @@ def build(output: str | Path, progress: Callable[[int, int], None] | None = None
     Returns a row for each candidate, and one with a `reason` for each ion or complex that could not be made.
     """
     order, output = validated(Order, {k: v for k, v in options.items() if v is not None}), Path(output).expanduser()
-    if output.suffix.lower() not in (".xyz", ".extxyz") or not output.parent.is_dir():
-        raise InputError(f"output: {output} must be an .xyz file in a folder that exists")
+    check_writable(output, ".xyz", ".extxyz")
     rows: list[dict[str, Any]] = []
     states = []
     for ion in order.ions():

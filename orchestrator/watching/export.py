@@ -1,5 +1,6 @@
 """Results as a table in any units, and as a file."""
 
+import os
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,8 +16,9 @@ from ccladder.chem.roster import INPUT
 from ccladder.chem.units import NUMBER, kcal_per, unit
 from ccladder.orchestrator.folder import EXTRAS, NEAREST, ORIGINAL, Folder
 
-KINDS = (".csv", ".parquet", ".xlsx", ".sdf")
 _EXCEL_ROWS = 1_048_575
+#: Text that a spreadsheet holds as a number without loss, unlike 007 or 1e5.
+_NUMERAL = r"-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?"
 
 
 def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
@@ -39,12 +41,15 @@ def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
     return pd.concat([table, own.loc[:, ~own.columns.duplicated()]], axis=1)
 
 
-def check_destination(path: Path) -> None:
-    if path.suffix.lower() not in KINDS:
-        raise InputError(f"{path} must end in one of {', '.join(KINDS)}")
+def check_destination(path: Path, *inputs: str | Path | None) -> None:
+    check_writable(path, ".csv", ".parquet", ".xlsx", ".sdf")
     if path.suffix.lower() == ".xlsx" and not find_spec("openpyxl"):
         raise InputError("Excel files need an extra: pip install 'ccladder[excel]'")
-    check_writable(path)
+    real = path.resolve()
+    if path.exists() and any(str(real) == os.path.realpath(name) for name in inputs if name):
+        raise InputError(f"{path} is the input; choose another name for the results")
+    if (around := Folder(real.parent)).identity_file.exists() and real in vars(around).values():
+        raise InputError(f"{path} is one of the campaign's own files; choose another name")
 
 
 def write_table(table: pd.DataFrame, path: Path, geometries: Mapping[int, Geometry] | None = None) -> None:
@@ -66,11 +71,18 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet runs a cell that starts like a formula, unless a quote comes first."""
 
     def defuse(cells: pd.Series) -> pd.Series:
-        risky = cells.str.match(r"[=+\-@\t\r]", na=False) & ~cells.str.fullmatch(f"{NUMBER}|-", na=False)
+        risky = cells.str.match(r"[=+\-@\t\r]", na=False) & ~cells.str.fullmatch(f"{NUMBER}|[-+][0-9.,]*", na=False)
         return cells.mask(risky, "'" + cells)
 
-    texts = {name: defuse(table[name]) for name in table if pd.api.types.is_string_dtype(table[name])}
+    texts = {name: defuse(table[name].astype(str)) for name in table.select_dtypes(exclude=["number", "bool"])}
     return table.assign(**texts).set_axis(defuse(pd.Series(table.columns, dtype=str)), axis=1)
+
+
+def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """The user's columns are kept as text, which a spreadsheet would neither plot nor sum."""
+    texts = table.select_dtypes("str").drop(columns="id", errors="ignore")
+    cells = {name: column.mask(column == "") for name, column in texts.items()}
+    return table.assign(**{n: c.astype(float) for n, c in cells.items() if c.dropna().str.fullmatch(_NUMERAL).all()})
 
 
 def _write_excel(table: pd.DataFrame, path: Path) -> None:
@@ -90,7 +102,7 @@ def _write_excel(table: pd.DataFrame, path: Path) -> None:
         text.data_type = "s"  # never a formula
         return text
 
-    for row in (table.columns, *table.astype(object).itertuples(index=False)):
+    for row in (table.columns, *_with_numbers(table).astype(object).itertuples(index=False)):
         sheet.append([cell(content) for content in row])
     book.save(path)
 

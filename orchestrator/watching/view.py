@@ -42,9 +42,7 @@ class CampaignView:
         """Write `results` as .csv, .parquet, .xlsx or .sdf."""
         from ccladder.orchestrator.watching.export import check_destination, write_table
 
-        check_destination(path := Path(path))
-        if path.resolve() in vars(self._folder).values():
-            raise InputError(f"{path} is one of the campaign's own files; choose another name")
+        check_destination(path := Path(path).expanduser())
         table = self.results(units)
         table, geometries = self._with_structures(table) if path.suffix.lower() == ".sdf" else (table, None)
         write_table(table, path, geometries)
@@ -89,7 +87,7 @@ class CampaignView:
             from ccladder.orchestrator.pages.campaign import candidate_page
             from ccladder.orchestrator.pages.render import write_page
 
-            write_page(Path(output), candidate_page(self._watcher, document, served=False))
+            write_page(Path(output).expanduser(), candidate_page(self._watcher, document, served=False))
         return document
 
     def report(self, path: str | Path) -> None:
@@ -97,7 +95,7 @@ class CampaignView:
         from ccladder.orchestrator.pages.campaign import report_page
         from ccladder.orchestrator.pages.render import check_page_path, write_page
 
-        check_page_path(path := Path(path))
+        check_page_path(path := Path(path).expanduser())
         write_page(path, report_page(self._watcher))
 
     @contextmanager

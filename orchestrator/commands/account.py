@@ -35,7 +35,8 @@ def account(document: dict[str, Any]) -> str:
         losses = sorted(enumerate(site["losses"]), key=lambda pair: -abs(pair[1]))[:5]
         atoms = ", ".join(f"{site['geometry']['symbols'][n]}{n + 1} {loss:.2f}" for n, loss in losses)
         fields["Charge loss"] = f"{atoms}, by {site['method']}"
-    blocks = [labelled(inert(document["id"]), fields | document["reactions"])]
+    fields |= {rung: f"{reaction}  (SMILES)" for rung, reaction in document["reactions"].items()}
+    blocks = [labelled(inert(document["id"]), fields)]
     seen: set[str] = set()
     return "\n\n".join(blocks + [_request(request, units, seen) for request in document["requests"]])
 

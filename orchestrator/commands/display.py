@@ -37,9 +37,10 @@ def labelled(heading: str, fields: dict[str, Any]) -> str:
 
 def _rungs(status: dict[str, Any]) -> str:
     rungs, lines = status.get("rungs", []), []
+    unended = "not needed" if status["state"] == "target-met" else "open"
     for rung in rungs:
         others = "".join(
-            f", {rung[key]:,} {word}" for key, word in (("running", "open"), ("failed", "failed")) if rung[key]
+            f", {rung[key]:,} {word}" for key, word in (("running", unended), ("failed", "failed")) if rung[key]
         )
         filled = -(-_BAR * rung["done"] // status["candidates"]["total"])
         bar, width = "#" * filled + "." * (_BAR - filled), max(len(other["level"]) for other in rungs)

@@ -78,6 +78,11 @@ def by_hand(status: dict[str, Any]) -> bool:
     return status["reference"].startswith(EXTERNAL) and not status["candidates"]["computed"]
 
 
+def rung_share(status: dict[str, Any], count: int) -> float:
+    """Duplicates and unusable rows climb no rung."""
+    return min(count / (status.get("usable") or status["candidates"]["total"]), 1)
+
+
 def claim(covers: int, total: int) -> str:
     others = "; the others are extrapolated, duplicates or unusable" * (covers < total)
     return f"covers {covers:,} of the {total:,} candidates{others}"

@@ -32,7 +32,8 @@ def _entry(block: str, line: int) -> Entry:
     molecule, title = next(supplier, None), block.partition("\n")[0].strip()
     named = {"id": title} if title else {}
     if molecule is None or not molecule.GetNumAtoms():
-        return Entry(line, named, problem="its MOL block is incomplete or malformed")
+        fault = "is incomplete or malformed" if molecule is None else "has no atoms"
+        return Entry(line, named, problem=f"its MOL block {fault}")
     columns = {name: molecule.GetProp(name).strip() for name in molecule.GetPropNames()}
     known = known_fields(columns, known_columns(list(columns))) | named
     known |= {"id": columns["id"]} if columns.get("id") else {}

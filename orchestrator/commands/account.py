@@ -19,14 +19,14 @@ def account(document: dict[str, Any]) -> str:
         "Value": value,
         "Level": document["level"] and inert(level(document | {"reference": document["level"]})),
         "Conditions": document["conditions"],
-        "Note": inert(document["note"]),
+        "Note": document["note"] not in document["why"] and inert(document["note"]),
         "Columns": inert(numbers(document["columns"], 5)),
         "Why": inert(document["why"]),
         "Problem": document["problem"],
         "Same id": ", ".join(f"--row {row}" for row in document["namesakes"]),
     }
     if model:
-        fields["Model"] = f"{model['learner']}, on {model['labels']:,} reference values"
+        fields["Model"] = f"{model['learner']}, on {model['labels']:,} reference values; the nearest follow"
         fields["Neighbours"] = "\n".join(
             inert(f"{other['id']}  {other['smiles']}  {energy(other['value'], units)} {units}")
             for other in model["neighbours"]

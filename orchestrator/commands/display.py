@@ -1,5 +1,6 @@
 """Status, tables and plans as text for a terminal. The user's words are never read as markup."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,18 @@ from rich.table import Table
 from rich.text import Text
 
 from ccladder.orchestrator.snapshots.failures import mend
-from ccladder.orchestrator.wording import claim, core_time, counted, headline, level, next_step, quoted, span, workers
+from ccladder.orchestrator.wording import (
+    claim,
+    core_time,
+    counted,
+    headline,
+    level,
+    next_step,
+    quoted,
+    rung_share,
+    span,
+    workers,
+)
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -42,7 +54,7 @@ def _rungs(status: dict[str, Any]) -> str:
         others = "".join(
             f", {rung[key]:,} {word}" for key, word in (("running", unended), ("failed", "failed")) if rung[key]
         )
-        filled = -(-_BAR * rung["done"] // status["candidates"]["total"])
+        filled = math.ceil(_BAR * rung_share(status, rung["done"]))
         bar, width = "#" * filled + "." * (_BAR - filled), max(len(other["level"]) for other in rungs)
         lines.append(f"{rung['level']:<{width}}  {bar}  {rung['done']:,} done{others}")
     return "\n".join(lines)
@@ -52,7 +64,7 @@ def _failures(status: dict[str, Any], folder: str) -> str:
     lines = []
     for group in status.get("failures", ()):
         found, first = mend(group, folder, status["state"] == "running"), group["examples"][0]
-        lines += [f"{found.title}, as {inert(first['id'])}: {inert(first['reason'])}", f"  {found.advice}"]
+        lines += [f"{found.title}, such as {inert(first['id'])}: {inert(first['reason'])}", f"  {found.advice}"]
         lines += [f"    {command}" for command in found.commands]
     return "\n".join(lines)
 
@@ -103,7 +115,7 @@ def progress_line(status: dict[str, Any]) -> str:
     parts = [_counts(status) or status["message"].rstrip("."), f"{status['calculations']['done']:,} calculations done"]
     if status["error"]["upper_bound"] is not None:
         parts.append(f"error at most {_energy(status['error']['upper_bound'], status['units'])}")
-    if failed := sum(group["count"] for group in status.get("failures", ())):
+    if (failed := sum(group["count"] for group in status.get("failures", ()))) > status["candidates"]["failed"]:
         parts.append(f"{failed:,} failures")
     if status["seconds_left"] is not None:
         parts.append(f"about {span(status['seconds_left'])} left")

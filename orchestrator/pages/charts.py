@@ -66,7 +66,7 @@ class Axis:
         self._log, self._start, self._end = log, start, end
         known = self._scaled(values)
         known = known[np.isfinite(known)]
-        self._counts = len(known) > 0 and not log and bool((known % 1 == 0).all()) and np.ptp(known) > 1
+        self._counts = len(known) > 0 and not log and bool((known % 1 == 0).all()) and known.max() > 1 and np.ptp(known)
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
         margin = 0.05 * (high - low) if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1.0
         self._low, self._high = (low if low == 0 and not log else low - margin), high + margin

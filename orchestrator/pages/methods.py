@@ -167,7 +167,7 @@ def _outcome(status: dict[str, Any], overview: dict[str, Any]) -> list[str]:
         "failed": "missing",
     }
     shares = [f"{fate} for {counts[source]:,}" for source, fate in fates.items() if counts[source]]
-    sentences = [f"The final value is {_listed(shares)} of the candidates."]
+    sentences = [f"The value is {_listed(shares)} of the candidates."]
     if counts["predicted"] and error["estimate"] is not None:
         text = f"The mean absolute error against the reference over {error['covers']:,} candidates, with reference "
         text += f"values counting as zero, was estimated at {number(error['estimate'])} {units}"
@@ -185,5 +185,6 @@ def _outcome(status: dict[str, Any], overview: dict[str, Any]) -> list[str]:
         sentences.append(f"Of {scored['count'][-1]:,} tested intervals, {scored['share'][-1]:.0%} held.")
     if status["core_seconds"]:
         besides = ", besides the reference" * by_hand(status)
-        sentences.append(f"The campaign took {number(status['core_seconds'] / 3600)} core-hours{besides}.")
+        took = "took" if status["state"] in _ENDINGS else "has so far taken"
+        sentences.append(f"The campaign {took} {number(status['core_seconds'] / 3600)} core-hours{besides}.")
     return sentences

@@ -90,6 +90,7 @@ class Publisher:
         status: dict[str, Any] = {"state": state, "message": message, "updated": time.time()}
         status |= status_document(spec, table, learning.advice, self._geometries, covers) | {
             "calculations": counts,
+            "usable": len(learning.rows),
             "rungs": rung_counts(spec, decisions, table),
             "workers": {"busy": counts["running"], "slots": filler.slots, "last_result": last_result},
             "failures": failure_groups(decisions, distinct),

@@ -11,7 +11,7 @@ from pyarrow.parquet import read_schema
 from ccladder.chem.errors import InputError
 from ccladder.chem.files import check_writable, replacing
 from ccladder.chem.geometry import Geometry
-from ccladder.chem.readers.entries import known_columns
+from ccladder.chem.readers.entries import known_columns, plain
 from ccladder.chem.roster import INPUT
 from ccladder.chem.units import NUMBER, kcal_per, unit
 from ccladder.orchestrator.folder import EXTRAS, NEAREST, ORIGINAL, Folder
@@ -37,7 +37,8 @@ def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
     for key, name in known_columns(list(own)).items():
         if key in ("id", "smiles") and ((own[name] == "") | (own[name] == table[key][: len(own)])).all():
             shown.append(name)
-    own = own.drop(columns=shown, errors="ignore").rename(columns=lambda n: f"input_{n}" if n in table else n)
+    taken = [name for name in own if name in table or plain(name) in ("id", "smiles")]  # as the readers see them
+    own = own.drop(columns=shown, errors="ignore").rename(columns={name: f"input_{name}" for name in taken})
     return pd.concat([table, own.loc[:, ~own.columns.duplicated()]], axis=1)
 
 

@@ -78,12 +78,16 @@ class Listing:
         return found
 
     def named(self, name: str) -> list[int]:
-        """The rows with this id, or else this SMILES."""
+        """The rows with this id, or else this SMILES, or else this id in another letter case."""
         for column in ("id", "smiles") if name else ():
             if rows := np.flatnonzero(pc.equal(self.table[column], name)).tolist():
                 return rows
-        like = ", ".join(repr(row["id"]) for row in self.rows(self._kept(self._matching, name.lower(), "")[:5]))
-        raise InputError(f"no candidate has the id {name!r}" + (f"; did you mean {like}?" if like else ""))
+        like = [row["id"] for row in self.rows(np.flatnonzero(pc.equal(self._lowered[0], name.lower()))[:5])]
+        if name and len(set(like)) == 1:
+            return self.named(like[0])
+        like = like or [row["id"] for row in self.rows(self._kept(self._matching, name.lower(), "")[:5])]
+        hint = f"; did you mean {', '.join(map(repr, like))}?" if like else ""
+        raise InputError(f"no candidate has the id {name!r}{hint}")
 
     def page(self, query: Query) -> tuple[list[dict[str, Any]], int]:
         """And the number of rows that match."""

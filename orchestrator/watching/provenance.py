@@ -189,7 +189,8 @@ def _why(row: dict[str, Any], requests: list[dict[str, Any]] | None, status: dic
         when = _ENDINGS.get(status["state"], "so far")
         text = f"It was not sent to the reference {when}. Candidates are {STRATEGIES[status['strategy']][1]}"
         text += ", and it was not." if status["strategy"] == "random" else ": others came first, and no audit drew it."
-        return f"{text} Of the predicted candidates, {listing.share_wider(row['row']):.0%} have a wider interval."
+        share = listing.share_wider(row["row"])
+        return f"{text} Of the predicted candidates, {f'{share:.0%}' if share else 'none'} have a wider interval."
     if row["value"] is not None and row["level"] != status["reference"]:
         return f"It has no reference value and no forecast, so the fragment correction {row['level']} stands in."
     if row["source"] == "pending":

@@ -79,7 +79,7 @@ class CampaignView:
         if row is None:
             if id is None:
                 raise InputError("name a candidate by its id, or by its row")
-            row = self._watcher.listing().named(id)[0]
+            row, id = self._watcher.listing().named(id)[0], None
         document = provenance(self._watcher, row)
         if id not in (None, document["id"], document["smiles"]):
             raise InputError(f"row {row} is {document['id']!r}, not {id!r}")

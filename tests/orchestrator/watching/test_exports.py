@@ -73,6 +73,12 @@ def test_the_users_numbers_stay_numbers_and_their_labels_text(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines()[1] == '1,9.5,007,"-3,25",\'=A1'
 
 
+def test_an_export_can_be_read_as_an_input(tmp_path):
+    rows = table(3).rename(columns={"smiles": "SMILES"}).assign(SMILES=["CCN.Cl", "CO", "CC"])
+    Campaign.replay(rows, "cc", strip_salts=True, units="eV", budget=3, dir=tmp_path / "c").export(tmp_path / "r.csv")
+    assert list(Campaign.check(tmp_path / "r.csv")["smiles"]) == ["CCN", "CO", "CC"]
+
+
 def test_no_table_replaces_a_file_of_a_campaign(campaign):
     with pytest.raises(InputError, match="campaign's own files"):
         write_table(ROWS, campaign.dir / "results.parquet")

@@ -29,7 +29,7 @@ def test_show_explains_each_kind_of_row(campaign):
     assert "was sent to the reference because" in shown["computed"]["why"]
     assert "the table has no cc" in shown["extrapolated"]["why"]
     assert "not a valid SMILES" in account(shown["failed"]) and "\x1b" not in account(shown["failed"])
-    assert campaign.show("twin")["namesakes"] == [6]
+    assert campaign.show("Twin")["namesakes"] == [6]
     assert "CBH-1" in campaign.show(results["smiles"][20])["reactions"]
     assert json.loads(json.dumps(shown, allow_nan=False))["failed"]["value"] is None
     for arguments, named in [(["TWI"], "did you mean 'twin'"), ([None, 60], "no row 60"), (["twin", 9], "not 'twin'")]:

@@ -10,6 +10,7 @@ from pyscf import dft, lib, scf
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import BOHR, Geometry
+from ccladder.workers.fitted_field import FittedField
 from ccladder.workers.quadrature import Quadrature
 from ccladder.workers.workspace import Array
 
@@ -55,11 +56,25 @@ def dispersion(geometry: Geometry, method: str) -> tuple[float, Array]:
 def solver(mol: Any, method: str, grid: int = 3, fitted: bool = True) -> Any:
     field = (dft.UKS if mol.spin else dft.RKS)(mol, xc=_parts(method)[0])
     field = field.sfx2c1e() if mol.relativistic else field
-    field = field.density_fit(auxbasis="def2-universal-jkfit") if fitted else field
+    field = field.density_fit(with_df=FittedField(mol, "def2-universal-jkfit")) if fitted else field
     field.grids.level, field.conv_tol, field.conv_check, field.chkfile = grid, 1e-7, False, None
-    if fitted and not dft.libxc.is_hybrid_xc(field.xc):  # PySCF would compute the integrals again in each iteration
+    if fitted:
         field.with_df.build()
     if dft.libxc.xc_type(field.xc) == "GGA" and not field.do_nlc():
-        field._numint = Quadrature(1e6 * (mol.max_memory - lib.current_memory()[0]) / 2)
-        field.grids.build(sort_grids=False)
+        field._numint = Quadrature(field.grids, 1e6 * (mol.max_memory - lib.current_memory()[0]))
     return field
+
+
+def nuclear_gradient(field: Any) -> Array:
+    """Of a converged solver. PySCF's own serves for what is not a fitted GGA or global hybrid."""
+    theirs, mol = field.nuc_grad_method(), field.mol
+    omega, _, exact_share = field._numint.rsh_and_hybrid_coeff(field.xc)
+    if omega or not isinstance(field._numint, Quadrature) or not hasattr(field, "with_df"):
+        return theirs.kernel()
+    densities = np.reshape(np.asarray(field.make_rdm1()), (-1, mol.nao, mol.nao))
+    weighted = np.reshape(theirs.make_rdm1e(), densities.shape).sum(0)
+    overlap = np.add.reduceat(np.vecdot(theirs.get_ovlp(), weighted), mol.aoslice_by_atom()[:, 2], axis=1).T
+    core, total = theirs.hcore_generator(), densities.sum(0)
+    gradient = theirs.grad_nuc() - 2 * overlap + [np.tensordot(core(atom), total) for atom in range(mol.natm)]
+    gradient += field.with_df.nuclear_gradient(densities, exact_share)
+    return gradient + field._numint.nuclear_gradient(field.xc, densities)

@@ -19,8 +19,7 @@ from ccladder.chem.elements import has_metal
 from ccladder.chem.geometry import BOHR, Geometry, same_bonds
 from ccladder.workers import dft
 from ccladder.workers.failures import ChemistryError
-from ccladder.workers.functionals import dispersion, solver
-from ccladder.workers.quadrature import nuclear_gradient
+from ccladder.workers.functionals import dispersion, nuclear_gradient, solver
 from ccladder.workers.workspace import Array, Checkpoint
 
 #: The energy in Eh and its gradient in Eh/bohr.

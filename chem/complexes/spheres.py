@@ -11,7 +11,7 @@ from rdkit import Chem, rdBase
 
 from ccladder.chem.complexes.ions import Ion
 from ccladder.chem.complexes.ligands import Ligand
-from ccladder.chem.elements import METALS
+from ccladder.chem.dative import metals_of
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.readers.molecules import chemistry_problem
@@ -114,7 +114,6 @@ class Sphere:
 
 
 def only_metal(molecule: Any) -> Any:
-    metals = [atom for atom in molecule.GetAtoms() if atom.GetSymbol() in METALS]
-    if len(metals) != 1:
+    if len(metals := metals_of(molecule)) != 1:
         raise InputError("only a complex of one metal atom can be built from its SMILES; give its 3D structure")
     return metals[0]

@@ -71,7 +71,9 @@ def read_entries(
     elif isinstance(source, str | Path) and names_a_file(source):
         entries = _read_path(Path(source).expanduser(), wanted)
     elif isinstance(source, str) and is_word(source) and not is_smiles(source.strip()):
-        raise InputError(f"{source[:80]!r} is not a valid SMILES, and no file has that name")
+        entries = [
+            Entry(1, {"id": source}, problem=f"{source[:80]!r} is not a valid SMILES, and no file has that name")
+        ]
     else:
         texts = [source] if isinstance(source, str | Path) else source
         entries = [Entry(n, dict.fromkeys(["id", "smiles"], str(text).strip())) for n, text in enumerate(texts, 1)]

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
+from ccladder.chem.readers.xyz import xyz_text
 from ccladder.orchestrator import wording
 from ccladder.orchestrator.pages import figures
 from ccladder.orchestrator.pages.drawings import LARGE, SMALL, drawing, site_map
@@ -82,12 +83,6 @@ def _drawn(listing: Listing, rows: list[dict[str, Any]], size: tuple[int, int] =
     return [row | {"drawing": drawing(row["smiles"], geometries.get(row["row"]), size)} for row in rows]
 
 
-def _xyz(structure: dict[str, Any]) -> str:
-    atoms = zip(structure["symbols"], structure["coordinates"], strict=True)
-    lines = (f"{symbol:<2}{x:13.6f}{y:13.6f}{z:13.6f}" for symbol, (x, y, z) in atoms)
-    return "\n".join([str(len(structure["symbols"])), "", *lines])
-
-
 def candidate_page(watcher: Watcher, document: dict[str, Any], served: bool) -> str:
     """`document` is its provenance."""
     listing, site = watcher.listing(), document["site"]
@@ -100,6 +95,6 @@ def candidate_page(watcher: Watcher, document: dict[str, Any], served: bool) -> 
         drawing=_drawn(listing, [document], LARGE)[0]["drawing"],
         site_map=site and site_map(document["smiles"], Geometry.of(*site["geometry"].values()), site["losses"]),
         neighbours=_drawn(listing, neighbours),
-        xyz=_xyz,
+        xyz=lambda structure: xyz_text(Geometry.of(*structure.values()), {}).rstrip(),
         clock=lambda seconds: time.strftime("%d %b %Y %H:%M:%S", time.localtime(seconds)) if seconds else "",
     )

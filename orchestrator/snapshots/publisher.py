@@ -20,6 +20,7 @@ from ccladder.db.reader import Reader
 from ccladder.db.records import Decision
 from ccladder.db.store import Store
 from ccladder.models.records import Advice
+from ccladder.orchestrator.calls import Progress
 from ccladder.orchestrator.control.learning import Learning
 from ccladder.orchestrator.filling.fillers import Filler
 from ccladder.orchestrator.filling.replay import TableFiller
@@ -36,8 +37,6 @@ from ccladder.orchestrator.snapshots.overview import (
     rung_counts,
 )
 from ccladder.orchestrator.snapshots.results import for_watchers, results_table, status_document
-
-Progress = Callable[[dict[str, Any]], None]
 
 _SHARE = 0.02  # of the controller's time that goes on snapshots, at most
 

@@ -1,5 +1,6 @@
 """`build`: from lists of metals, spins and ligands to a candidates file."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,9 +22,12 @@ from ccladder.chem.files import check_writable, replacing
 from ccladder.chem.readers.entries import read_text
 from ccladder.chem.readers.numbers import integer
 from ccladder.chem.readers.xyz import xyz_text
+from ccladder.orchestrator.calls import Counter, given
 from ccladder.orchestrator.settings.options import validated
 
 _MOST = 1_000_000  # candidates
+_TOO_MANY = f"that would be over {_MOST:,} candidates; choose fewer ligands or ions, or --mix 1"
+_SAMPLE = 97  # compositions
 _WORDS = {"low": slice(1), "ls": slice(1), "intermediate": slice(1, -1), "is": slice(1, -1)}
 _WORDS |= {"high": slice(-1, None), "hs": slice(-1, None)}
 
@@ -100,7 +104,8 @@ class Order(BaseModel):
             raise InputError(f"too few of its multiplicities ({have}) are chosen for the {self.property}")
         return found[self.property]
 
-    def arrangements(self) -> list[Isomer]:
+    def arrangements(self, most: float = math.inf) -> list[Isomer]:
+        """More than `most` are refused."""
         counted = [re.fullmatch(r"(?:([1-6])[ ×*]+)?(.+)", text, re.DOTALL) for text in self.ligands]
         counts = [int(match[1]) for match in counted if match and match[1]]
         ligands = [find_ligand(match[2]) for match in counted if match]
@@ -109,9 +114,21 @@ class Order(BaseModel):
         if self.helium and counts:
             raise InputError("ligands: the helium series sets its own counts")
         if self.helium:
-            found = library.helium_isomers(list(dict.fromkeys(ligands)))
+            found = self._chosen(library.helium_isomers(list(dict.fromkeys(ligands))))
         else:
-            found = [isomer for some in self._compositions(ligands, counts) for isomer in library.isomers(some)]
+            compositions = self._compositions(ligands, counts)
+            # Finding them all can take many minutes, so a sample is asked first.
+            if (step := len(compositions) // _SAMPLE) > 10 and step * len(self._of(compositions[::step])) > 1.5 * most:
+                raise InputError(_TOO_MANY)
+            found = self._of(compositions)
+        if len(found) > most:
+            raise InputError(_TOO_MANY)
+        return found
+
+    def _of(self, compositions: list[tuple[Ligand, ...]]) -> list[Isomer]:
+        return self._chosen([isomer for some in compositions for isomer in library.isomers(some)])
+
+    def _chosen(self, found: list[Isomer]) -> list[Isomer]:
         return [i for i in found if not self.isomers or not i.label or i.label.startswith(self.isomers)]
 
     def _compositions(self, ligands: list[Ligand], counts: list[int]) -> list[tuple[Ligand, ...]]:
@@ -162,12 +179,12 @@ class _Series:
             yield fields | {"charge": charge, "multiplicities": spins, "atoms": len(whole.symbols)}
 
 
-def build(output: str | Path, progress: Callable[[int, int], None] | None = None, **options: Any) -> pd.DataFrame:
+def build(output: str | Path, progress: Counter | None = None, **options: Any) -> pd.DataFrame:
     """Write octahedral complexes to an extended XYZ file. The options are those of `ccladder build`.
 
     Returns a row for each candidate, and one with a `reason` for each ion or complex that could not be made.
     """
-    order, output = validated(Order, {k: v for k, v in options.items() if v is not None}), Path(output).expanduser()
+    order, output = validated(Order, given(options)), Path(output).expanduser()
     check_writable(output, ".xyz", ".extxyz")
     rows: list[dict[str, Any]] = []
     states = []
@@ -176,9 +193,8 @@ def build(output: str | Path, progress: Callable[[int, int], None] | None = None
             states += order.states(ion)
         except InputError as error:
             rows.append({"id": str(ion), "reason": str(error)})
-    isomers, distances = order.arrangements(), order.distances or library.HELIUM_DISTANCES * order.helium
-    if (total := len(isomers) * len(states)) * (len(distances) or 1) > _MOST:
-        raise InputError(f"that would be over {_MOST:,} candidates; choose fewer ligands or ions, or --mix 1")
+    distances = order.distances or library.HELIUM_DISTANCES * order.helium
+    isomers = order.arrangements(_MOST / ((len(states) or 1) * (len(distances) or 1)))
     structure = lru_cache(64)(Isomer.structure)  # neighbouring candidates share a state
     with replacing(output) as temporary, temporary.open("w", encoding="utf-8") as file:
         for done, series in enumerate((_Series(*pair) for pair in product(isomers, states)), 1):
@@ -187,7 +203,7 @@ def build(output: str | Path, progress: Callable[[int, int], None] | None = None
             except InputError as error:
                 rows.append({"id": series.name, "reason": str(error)})
             if progress:
-                progress(done, total)
+                progress(done, len(isomers) * len(states))
         if all("reason" in row for row in rows):
             cause = f"{rows[0]['id']}: {rows[0]['reason']}" if rows else "no complex has such an isomer"
             raise InputError(f"nothing could be built; {cause}")

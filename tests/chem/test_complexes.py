@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
+from ccladder.chem.complexes import library
 from ccladder.chem.complexes.checks import octahedral_problems
 from ccladder.chem.complexes.ions import Ion
 from ccladder.chem.complexes.ligands import find_ligand, ligand_names
@@ -234,3 +236,11 @@ def test_the_verdict_does_not_depend_on_order_or_place(seed, degrees):
     order, positions = rng.permutation(13), Rotation.random(rng=rng).apply(geometry.positions) + rng.normal(size=3)
     moved = Geometry.of(np.array(geometry.symbols)[order], positions[order])
     assert octahedral_problems(moved) == octahedral_problems(geometry)
+
+
+def test_too_many_complexes_are_refused_from_a_sample(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(library, "isomers", lambda ligands: asked.append(ligands) or [Mock(label="")] * 15)
+    with pytest.raises(InputError, match="over 1,000,000 candidates"):
+        build(tmp_path / "all.xyz", ligands=ligand_names()[:13], mix=6)
+    assert len(asked) < 200

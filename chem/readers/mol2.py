@@ -13,7 +13,7 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.readers.entries import MOST_ATOMS, Entry, read_text
 from ccladder.chem.readers.molecules import chemistry_problem
-from ccladder.chem.readers.sdf import LACKS_HYDROGENS, with_structure
+from ccladder.chem.readers.sdf import LACKS_HYDROGENS, is_3d, with_structure
 
 _START = re.compile(r"(?im)^[ \t]*@<TRIPOS>MOLECULE")
 #: The neighbours that a carbon of each SYBYL type has once its hydrogens are there.
@@ -49,7 +49,7 @@ def _entry(block: str, line: int) -> Entry:
             raise ValueError
         total = sum(float(atom[8]) for atom in atoms if len(atom) > 8)
         charge = round(total)
-        whole = _is_3d(geometry) and _has_hydrogens([atom[5].lower() for atom in atoms], geometry)
+        whole = is_3d(geometry) and _has_hydrogens([atom[5].lower() for atom in atoms], geometry)
     except InputError as error:
         return replace(entry, problem=str(error))
     except (ValueError, IndexError, OverflowError, StopIteration):
@@ -67,21 +67,11 @@ def _entry(block: str, line: int) -> Entry:
         if not whole or (
             stated == Chem.GetFormalCharge(molecule) and molecule.GetNumAtoms(onlyExplicit=False) == len(atoms)
         ):
-            molecule.GetConformer().Set3D(_is_3d(geometry))
+            molecule.GetConformer().Set3D(is_3d(geometry))
             return with_structure(entry, molecule)
     if whole:
         return replace(entry, frames=(Frame(geometry),))
     return replace(entry, problem=f"{LACKS_HYDROGENS} or is flat, and its bonds make no valid molecule")
-
-
-def _is_3d(geometry: Geometry) -> bool:
-    """A flat molecule is told from a drawing of one by the lengths of its bonds to hydrogen."""
-    if geometry.positions[:, 2].any() or len(geometry.symbols) == 1:
-        return True
-    to_heavy = geometry.distances()[:, geometry.numbers > 1]
-    to_hydrogen = to_heavy[geometry.numbers == 1].min(axis=1, initial=9)
-    between = to_heavy[geometry.numbers > 1]
-    return bool((np.abs(to_hydrogen - 1.02) < 0.11).all() and (between[between > 0] > 1.08).all())
 
 
 def _has_hydrogens(types: list[str], geometry: Geometry) -> bool:

@@ -10,7 +10,7 @@ from rdkit import Chem, rdBase
 from ccladder.chem.candidates import Frame
 from ccladder.chem.elements import NUMBER, has_metal
 from ccladder.chem.geometry import Geometry
-from ccladder.chem.readers.entries import Entry, known_columns, known_fields, read_text
+from ccladder.chem.readers.entries import MOST_ATOMS, TOO_LARGE, Entry, known_columns, known_fields, read_text
 from ccladder.chem.readers.molecules import chemistry_problem
 
 LACKS_HYDROGENS = "its 3D structure lacks hydrogens"
@@ -34,9 +34,15 @@ def _entry(block: str, line: int) -> Entry:
     if molecule is None or not molecule.GetNumAtoms():
         fault = "is incomplete or malformed" if molecule is None else "has no atoms"
         return Entry(line, named, problem=f"its MOL block {fault}")
+    if molecule.GetNumAtoms() > MOST_ATOMS:
+        return Entry(line, named, problem=TOO_LARGE)
     columns = {name: molecule.GetProp(name).strip() for name in molecule.GetPropNames()}
     known = known_fields(columns, known_columns(list(columns))) | named
     known |= {"id": columns["id"]} if columns.get("id") else {}
+    conformer = molecule.GetConformer()
+    # RDKit believes a header that calls a drawing 3D.
+    if conformer.Is3D() and not conformer.GetPositions()[:, 2].any():
+        conformer.Set3D(all(a.GetSymbol() in NUMBER for a in molecule.GetAtoms()) and is_3d(_frame(molecule).geometry))
     entry, problem = Entry(line, known, columns), chemistry_problem(molecule)
     if label := _abbreviation(block, molecule):
         return replace(entry, problem=f"it is drawn with the label {label!r}; expand that to its atoms")
@@ -68,6 +74,15 @@ def with_structure(entry: Entry, molecule: Any) -> Entry:
         else:
             entry = replace(entry, frames=(_frame(molecule),))
     return replace(entry, known=entry.known | {"smiles": Chem.MolToSmiles(Chem.RemoveHs(molecule))})
+
+
+def is_3d(geometry: Geometry) -> bool:
+    """A flat molecule is told from a drawing of one by the lengths of its bonds."""
+    if geometry.positions[:, 2].any() or len(geometry.symbols) == 1:
+        return True
+    to_heavy, hydrogens = geometry.distances()[:, geometry.numbers > 1], geometry.numbers == 1
+    between, held = to_heavy[~hydrogens], geometry.bonds()[hydrogens].any(axis=1)
+    return bool(held.all() and (to_heavy[hydrogens] > 0.9).all() and (between[between > 0] > 1.08).all())
 
 
 def _frame(molecule: Any) -> Frame:

@@ -12,6 +12,7 @@ from rdkit import Chem
 from ccladder.chem.candidates import Candidate
 from ccladder.chem.conformers import building_problem, low_conformers
 from ccladder.chem.errors import InputError
+from ccladder.chem.geometry import Geometry
 from ccladder.chem.molblocks import molblock
 from ccladder.chem.readers import entries
 from ccladder.chem.readers.inputs import read_candidates, read_entries
@@ -213,6 +214,12 @@ def test_a_complex_keeps_its_coordinates_whatever_bonds_its_sdf_draws(save):
     )
     (candidate,) = read_candidates(save("pd.mol", block), charge=0)
     assert sorted(candidate.frames[0].geometry.symbols) == sorted(geometry.symbols)
+
+
+def test_a_drawing_whose_header_says_3d_gives_no_geometry_but_a_flat_molecule_does(save):
+    drawn = Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles("CCO"))).replace("2D", "3D")
+    flat = molblock("S", Geometry.of(["S", "H", "H"], [[0, 0, 0], [1.34, 0, 0], [0, 1.34, 0]]))
+    assert [len(c.frames) for c in read_candidates(save("a.sdf", f"{drawn}$$$$\n{flat}"))] == [0, 1]
 
 
 def test_a_group_drawn_as_a_label_is_not_read_as_one_carbon(save):

@@ -6,19 +6,22 @@ over their summed spread, whether or not the spreads tell easy rows from hard on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import stats
 
 from ccladder.models.calibration import ratio
-from ccladder.models.records import AUDIT, Claim, Floats, Request
+from ccladder.models.records import AUDIT, Claim, Floats, Indices, Request
 
 _FEWEST = 3  # scored audit members before any bound is given
 _RISK = 0.04  # the most that one look at the bound may take
 _TAIL, _WILD = 2.0, 15.0  # times the audit's mean ratio: where the tail starts, and the most that a non-member counts
-_SMALL_AUDIT, _LARGE_AUDIT = 10, 200
+# Variances are in squared means. Until it has been seen, the tail is taken to be about as heavy as a Student-t(2.5)'s.
+_UNSEEN_TAIL, _UNSEEN_WORTH = 2.5, 400  # its variance, and how many scored forecasts that counts for
+_LEAST_VARIANCE = 0.5
+_LARGE_AUDIT = 200
 _LEARNING = 0.3  # errors fall about as this power of the number of labels
 _AUDIT_TEACHES = 0.5  # of what a chosen label does
 #: Shares of the audit and of all requests. Beyond them, those that came back say too little about those that did not.
@@ -32,10 +35,14 @@ class Audit:
 
     size: int
     mean: float = 0.0
-    #: Of a gamma distribution as dispersed as the ratios, and never with a lighter tail than the exponential's.
-    shape: float = 1.0
     #: The ratio that a lost member is taken to have.
     worst: float = 0.0
+    #: Variances: of the members' ratios when cut off where the tail starts, and what the tail adds among all scored.
+    body: float = 0.5
+    tail: float = 0.5
+    #: The scored forecasts that are not members, and what each says of the tail, as a share of what a member does.
+    others: int = 0
+    worth: float = 1.0
 
     @classmethod
     def of(cls, requests: Sequence[Request]) -> Self:
@@ -56,8 +63,34 @@ class Audit:
         # An exponential tail exceeds any threshold by its mean.
         worst = seen[-max(round(lost * len(ratios)), 1) :].mean() + seen.mean()
         others = np.array([ratio(request) for request in requests if request.why != AUDIT])
-        mean, shape = _moments(seen, others[~np.isnan(others)])
-        return cls(len(seen), (1 - lost) * mean + lost * worst, shape, worst)
+        found = cls._measured(seen, others[~np.isnan(others)])
+        return replace(found, mean=(1 - lost) * found.mean + lost * worst, worst=worst)
+
+    @classmethod
+    def _measured(cls, audited: Floats, others: Floats) -> Self:
+        """Rare large errors are what an audit misses, so the other scored forecasts bear witness to the tail too.
+
+        They can only raise the mean above the audit's own, and count for less if they are easier than its members.
+        """
+        if not (usual := audited.mean()) > 1e-12:
+            return cls(len(audited), usual)
+        audited, others = audited / usual, np.minimum(others / usual, _WILD)
+        body, every = np.minimum(audited, _TAIL), np.append(audited, others)
+        mean = body.mean() + max(np.maximum(ratios - _TAIL, 0).mean() for ratios in (audited, every))
+        tail, worth = every.var() - np.minimum(every, _TAIL).var(), min(others.mean(), 1) ** 2 if len(others) else 1
+        return cls(len(audited), usual * mean, 0.0, body.var() / mean**2, tail / mean**2, len(others), worth)
+
+    def margin(self, rows: Floats | float, audits: Indices | int = 0, chosen: Indices | int = 0) -> Floats:
+        """The bound over the estimate for so many predicted rows, after so many more audits and chosen labels.
+
+        Two means of gamma variables, the pool's and the audit's, have an F ratio.
+        """
+        size, others = np.maximum(self.size + audits, 1), self.others + chosen
+        tail = ((size + others) * self.tail + _UNSEEN_WORTH * _UNSEEN_TAIL) / (size + others + _UNSEEN_WORTH)
+        variance = np.maximum(self.body + tail * size / (size + self.worth * others), _LEAST_VARIANCE)
+        # A large audit is looked at ever more often, and the risks add up.
+        risk = _RISK * np.minimum(1, _LARGE_AUDIT / size)
+        return stats.f.isf(risk, 2 * rows / max(self.body + self.tail, 1), 2 * size / variance)
 
 
 def too_many_missing(requests: Sequence[Request]) -> bool:
@@ -74,20 +107,6 @@ def _counted(requests: Sequence[Request]) -> tuple[list[Request], list[Request]]
     return members[: waiting + overtaken], [r for r in requests if r.state != "open" or r.overdue]
 
 
-def _moments(audited: Floats, others: Floats) -> tuple[float, float]:
-    """The mean and the shape of the ratios.
-
-    Rare large errors are what an audit misses, so the other scored forecasts bear witness to the tail too. They can
-    only raise the mean above the audit's own.
-    """
-    edge = _TAIL * audited.mean()
-    every = np.append(audited, np.minimum(others, _WILD * audited.mean()))
-    body = np.minimum(audited, edge)
-    mean = body.mean() + max(np.maximum(ratios - edge, 0).mean() for ratios in (audited, every))
-    variance = body.var() + (every.var() - np.minimum(every, edge).var()) * len(audited) / len(every)
-    return mean, min(1.0, mean**2 / variance) if variance > 0 else 1.0
-
-
 def claim(audit: Audit, spreads: Floats, covers: int, guess: float = 1.0) -> Claim:
     """`spreads` are those of the covered rows that have no reference value yet.
 
@@ -98,16 +117,9 @@ def claim(audit: Audit, spreads: Floats, covers: int, guess: float = 1.0) -> Cla
     total = spreads.sum() * (audit.size * audit.mean + _FEWEST * guess) / (audit.size + _FEWEST)
     bound = None
     if audit.size >= _FEWEST:
-        margin = _margin(audit.shape, audit.size, _effective_rows(spreads))
+        margin = audit.margin(_effective_rows(spreads))
         bound = float(max(spreads.sum() * audit.mean * margin, total) / covers)
     return Claim(covers, float(total / covers), bound, float(total / len(spreads)))
-
-
-def _margin(shape: float, audits: Floats | int, rows: Floats | float) -> Floats:
-    """The bound over the estimate. Two means of gamma variables, the pool's and the audit's, have an F ratio."""
-    # A small audit cannot show how heavy the tail is. A large one is looked at ever more often, and the risks add up.
-    risk = _RISK * audits / (audits + _SMALL_AUDIT) * np.minimum(1, _LARGE_AUDIT / audits)
-    return stats.f.isf(risk, 2 * shape * rows, 2 * shape * audits)
 
 
 def _effective_rows(spreads: Floats) -> float:
@@ -124,7 +136,7 @@ class Outlook:
 
 
 def outlook(audit: Audit, spreads: Floats, seconds: Floats, excess: float, labels: int) -> Outlook:
-    """The cheapest mix of chosen labels, which lower the error, and audits, which also narrow the margin.
+    """The cheapest mix of chosen labels, which lower the error most, and audits, which narrow the margin most.
 
     `spreads` and `seconds` are those of the predicted rows, and `excess` is the estimate over the target.
     """
@@ -137,10 +149,11 @@ def outlook(audit: Audit, spreads: Floats, seconds: Floats, excess: float, label
     rows = np.maximum(size - chosen - audits, 0)
     error = excess * spread_left / spreads.sum() * rows / np.maximum(size - chosen, 1)
     error *= (1 + (chosen + _AUDIT_TEACHES * audits) / max(labels, 1)) ** -_LEARNING
-    audited = audit.size + audits
-    bound = error * _margin(audit.shape, np.maximum(audited, 1), np.maximum(rows * _effective_rows(spreads) / size, 1))
+    near, enough = (error < 1) & (audit.size + audits >= _FEWEST), rows == 0
+    i, j = np.nonzero(near & ~enough)
+    margin = audit.margin(np.maximum(rows[i, j] * _effective_rows(spreads) / size, 1), steps[j], steps[i])
+    enough[i, j] = error[i, j] * margin <= 1
     cost = seconds.sum() - cost_left + audits * weighted_cost / np.maximum(spread_left, 1e-12)
-    enough = (rows == 0) | ((bound <= 1) & (audited >= _FEWEST))
     best = np.unravel_index(np.where(enough, cost + 1e-9 * audits, np.inf).argmin(), cost.shape)
     more, more_audits = int(steps[list(best)].sum()), int(steps[best[1]])
     # Squared, so that most of the audit comes last, and tests the model that will be delivered.

@@ -9,7 +9,7 @@ import pandas as pd
 from ccladder.models.cheap import Filler
 from ccladder.models.features.contacts import contacts_in
 from ccladder.models.features.skeleton import graphs_in
-from ccladder.models.features.table import KNOWN
+from ccladder.models.features.table import KNOWN, block_of
 from ccladder.models.graphs import Graphs
 from ccladder.models.latent import typical_size
 from ccladder.models.records import CONTACTS, EXTRAS, GRAPH_STRATEGIES, SKELETON, Floats, Indices, Strategy
@@ -67,8 +67,9 @@ class Block:
     @classmethod
     def fit(cls, name: str, table: pd.DataFrame, *, plain: bool) -> Self:
         """Each column gets unit variance if `plain`, and otherwise the block as a whole does."""
-        table = table.loc[:, table.std(ddof=0) > _CONSTANT]
-        sources, centre, scale = list(table), table.mean().to_numpy(float), table.std(ddof=0).to_numpy(float)
+        scale = table.std(ddof=0).to_numpy(float)
+        table, scale = table.loc[:, scale > _CONSTANT], scale[scale > _CONSTANT]
+        sources, centre = list(table), table.mean().to_numpy(float)
         histogram = not plain and name not in NAMED and "racs" not in name
         if histogram or (name == CHEAP and not plain):
             scale = np.ones(len(sources))
@@ -175,8 +176,7 @@ class Encodings:
 
 def _block(features: pd.DataFrame, name: str) -> pd.DataFrame:
     """A block's columns, blank in the rows that lack it."""
-    flag = f"{name}/{KNOWN}"
-    table = features[[column for column in features if column.startswith(f"{name}/") and column != flag]]
+    flag, table = f"{name}/{KNOWN}", block_of(features, name)
     if flag in features:
         return table if features[flag].all() else table.where(features[flag] > 0, axis=0)
     return table

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ccladder.models.calibration import ERRORS
-from ccladder.models.features.table import KNOWN
+from ccladder.models.features.table import block_of
 from ccladder.models.kernel import Kernel
 from ccladder.models.process import Process
 from ccladder.models.records import Floats
@@ -23,9 +23,7 @@ _MOST = 1000
 
 def heavy_atoms(features: pd.DataFrame) -> Floats:
     """At least 1, also where the composition is not known."""
-    counts = features.filter(regex="^composition/").drop(
-        columns=["composition/H", f"composition/{KNOWN}"], errors="ignore"
-    )
+    counts = block_of(features, "composition").drop(columns="composition/H", errors="ignore")
     return np.maximum(counts.to_numpy(float).sum(axis=1), 1)
 
 

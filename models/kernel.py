@@ -126,20 +126,26 @@ class Kernel:
 
 
 def distances(first: Tensor, second: Tensor) -> Tensor:
-    squares = torch.addmm((first**2).sum(dim=1, keepdim=True) + (second**2).sum(dim=1), first, second.T, alpha=-2)
-    return squares.clamp_min(1e-8).sqrt()
+    squares = (first**2).sum(dim=1, keepdim=True) + (second**2).sum(dim=1)
+    return squares.addmm_(first, second.T, alpha=-2).clamp_min_(1e-8).sqrt_()
 
 
 def covariance(a: Embedded, b: Embedded, apart: Tensor | None = None) -> Tensor:
-    """`apart` has the latent distances, if they are at hand."""
-    reach = 3**0.5 * (distances(a.latent, b.latent) if apart is None else apart)
-    shared = torch.addmm((1 + reach) * torch.exp(-reach) * (a.amplitudes @ b.amplitudes.T), a.linear, b.linear.T)
-    same_row = a.rows[:, None] == b.rows
+    """`apart` has the latent distances, if they are at hand. It works in place, since a new matrix costs as much."""
+    reach = -(3**0.5) * (distances(a.latent, b.latent) if apart is None else apart)
+    matrix = (a.amplitudes @ b.amplitudes.T).mul_(reach.exp()).mul_(1 - reach).addmm_(a.linear, b.linear.T)
+    twins = _twins(a.rows, b.rows)
     if not (a.rungs.any() or b.rungs.any()):
-        return shared + same_row * a.own[:, None] + _OFFSET
-    followed = a.follow[:, None] * b.follow * (shared + same_row * a.own[:, None])
-    departed = a.depart[:, None] ** 2 * shared + same_row * a.scatter[:, None] + _OFFSET
+        return matrix.index_put_(twins, a.own[twins[0]], accumulate=True).add_(_OFFSET)
+    departed = (a.depart[:, None] ** 2 * matrix + _OFFSET).index_put_(twins, a.scatter[twins[0]], accumulate=True)
+    followed = a.follow[:, None] * b.follow * matrix.index_put(twins, a.own[twins[0]], accumulate=True)
     return followed + (a.rungs[:, None] == b.rungs) * departed
+
+
+def _twins(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """The pairs of points that belong to one candidate."""
+    pairs = np.flatnonzero(first.numpy()[:, None] == second.numpy())
+    return torch.from_numpy(pairs // len(second)), torch.from_numpy(pairs % len(second))
 
 
 def variance(a: Embedded) -> Tensor:
@@ -151,7 +157,8 @@ def variance(a: Embedded) -> Tensor:
 def gram(a: Embedded) -> Tensor:
     """The covariance of points with each other, positive definite in spite of single precision."""
     matrix = covariance(a, a)
-    return matrix + torch.diag(_steadied(matrix.diagonal()) - matrix.diagonal())
+    matrix.diagonal().copy_(_steadied(matrix.diagonal()))
+    return matrix
 
 
 def _steadied(variances: Tensor) -> Tensor:

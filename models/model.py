@@ -18,7 +18,7 @@ from ccladder.models.cheap import Filler
 from ccladder.models.convolution import Convolution, Schedule
 from ccladder.models.encoding import Block, Encoder, Inputs
 from ccladder.models.features.flat import FRAGMENTS
-from ccladder.models.features.table import KNOWN
+from ccladder.models.features.table import KNOWN, block_of
 from ccladder.models.graph_network import GraphNetwork
 from ccladder.models.kernel import Kernel
 from ccladder.models.learners import Learner
@@ -90,8 +90,8 @@ class Model:
         return growth.UNTESTED
 
     def _has_new_element(self, features: pd.DataFrame) -> Mask:
-        seen = self.labels.features.filter(like="composition/").any()
-        new = features.filter(like="composition/").drop(columns=seen.index[seen], errors="ignore")
+        seen = block_of(self.labels.features, "composition").any()
+        new = block_of(features, "composition").drop(columns=seen.index[seen], errors="ignore")
         return new.any(axis=1).to_numpy(bool)
 
 

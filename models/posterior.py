@@ -111,7 +111,8 @@ def tune(kernel: Kernel, points: Points, targets: Tensor, slack: Tensor) -> Kern
         precision = torch.cholesky_inverse(factor)
         weights = precision @ targets
         # The gradient with respect to the matrix is known, which is faster than tracing the factorisation.
-        matrix.backward((precision - torch.outer(weights, weights)).float() / 2)
+        # Passing it to `backward` would import SymPy, which takes longer than most fits.
+        (matrix * (precision - torch.outer(weights, weights)).float() / 2).sum().backward()
         value = float(weights @ targets / 2 + factor.diagonal().log().sum()) + float(scores @ scores) / 2
         return value, np.asarray(vector.grad, dtype=float) + scores
 
@@ -145,4 +146,4 @@ class Difficulty:
         return cls(latent, _CONTRAST**2 * weights, length, float(logs.exp().mean()))
 
     def at(self, latent: Tensor) -> Tensor:
-        return torch.exp(torch.exp(-distances(latent, self.latent) / self.length) @ self.weights) / self.mean
+        return torch.exp(distances(latent, self.latent).div_(-self.length).exp_() @ self.weights) / self.mean

@@ -78,11 +78,11 @@ class Process:
         """Of these rows of `inputs` at these levels, given the labels, up to a constant factor."""
         embedded = self.kernel.embed(self._points(inputs.take(rows), rows, rungs))
         apart = distances(self._latent, embedded.latent)
-        matrix = torch.zeros(len(rows), len(rows))
+        matrix = torch.zeros((len(rows),) * 2 if len(self._cells) > 1 else 0)
         for members, posterior, among in self._routes(apart):
             part = _take(embedded, among)
             explained = posterior.condition(part, apart[members][:, among])[1]
-            block = torch.addmm(gram(part), explained.T, explained, alpha=-1)
+            block = gram(part).addmm_(explained.T, explained, alpha=-1)
             if len(self._cells) == 1:
                 return block
             places = torch.arange(len(rows))[among]

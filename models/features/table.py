@@ -63,6 +63,12 @@ def combine(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(np.concatenate(parts), columns=columns, copy=False)
 
 
+def block_of(features: pd.DataFrame, name: str) -> pd.DataFrame:
+    """One block's columns, without its flag."""
+    columns = features.columns.astype(str)
+    return features.loc[:, columns.str.startswith(f"{name}/") & (columns != f"{name}/{KNOWN}")]
+
+
 def _row(blocks: dict[str, Values]) -> Values:
     row: Values = {}
     for block, values in blocks.items():

@@ -1,5 +1,6 @@
 """The findings of Duan, Chu, Nandy and Kulik (2022), tested on examples/helium: python benchmarks/helium.py"""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,9 @@ import pandas as pd
 
 from ccladder.chem.multireference import DIAGNOSTICS, LABELS
 from ccladder.chem.readers.inputs import read_candidates
-from ccladder.models.records import EXTRAS, StateView, Subject
-from ccladder.models.validation import feature_set_errors
+from ccladder.models.features import describe
+from ccladder.models.records import EXTRAS, StateView, Subject, series_numbers
+from ccladder.models.validation import Validation
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "helium"
 FUNCTIONALS = ["blyp", "pbe", "pbe0", "b3lyp"]
@@ -20,6 +22,23 @@ def cancellation(table: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame) -> 
         error = (table[level] - table["ccsd_t"]).abs()
         said = ", ".join(f"{error.corr(measure):.2f} with the {name}" for name, measure in measures.items())
         print(f"{level}: MAE {error.mean():.1f}; r = {said} of %Ecorr[(T)], over {error.count()} complexes")
+
+
+def feature_set_errors(table: pd.DataFrame, sets: dict[str, list[str]]) -> pd.DataFrame:
+    """Mean absolute errors in kcal/mol, as medians of three seeds. `shifted` is the best level plus a constant."""
+    table = table[np.isfinite(table["reference"])].reset_index(drop=True)
+    features, values = describe(list(table["subject"])), table["reference"].to_numpy(float)
+    splits, rows = {"by series": series_numbers(table["series"]), "at random": None}, []
+    for name, columns in sets.items():
+        cheap = table[columns].astype(float)
+        gaps = cheap.loc[:, ~cheap.columns.str.startswith(f"{EXTRAS}/")].sub(values, axis=0)
+        row = {"set": name, "rows": len(table), "raw": gaps.abs().mean().min()}
+        row["shifted"] = (gaps - gaps.median()).abs().mean().min()
+        for strategy, (split, groups) in product(("paper", "default"), splits.items()):
+            errors = [Validation.of(features, cheap, values, groups, strategy, seed).error for seed in range(3)]
+            row[f"{strategy}, {split}"] = np.median(errors)
+        rows.append(row)
+    return pd.DataFrame(rows).set_index("set")
 
 
 def feature_sets(table: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame) -> None:

@@ -22,7 +22,7 @@ from ccladder.models.features.contacts import contacts
 from ccladder.models.features.electronic import atom_by_atom, population_losses
 from ccladder.models.features.graph import Graph
 from ccladder.models.features.skeleton import graphs_in, skeleton
-from ccladder.models.growth import heavy_atoms
+from ccladder.models.learners.growth import heavy_atoms
 from ccladder.models.model import Model
 from ccladder.models.records import CONTACTS, SKELETON, Forecast, Goal, Pool, Request, StateView
 

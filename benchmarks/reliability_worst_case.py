@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from learning_pools import record
 
-from ccladder.models import stopping
+from ccladder.models.decisions import stopping
 from ccladder.models.records import AUDIT, Floats, Request
 
 _RUNS = 200

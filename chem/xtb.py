@@ -21,11 +21,11 @@ class XtbError(CcladderError):
     """GFN2-xTB has no answer for this structure."""
 
 
-def _calculator(numbers: NDArray[np.int64], bohrs: NDArray[np.float64], *state: int) -> Any:
+def _calculator(numbers: NDArray[np.int64], bohrs: NDArray[np.float64], charge: int = 0, unpaired: int = 0) -> Any:
     prefer_mkl()  # only if it comes before tblite is loaded
     from tblite.interface import Calculator
 
-    calculator = Calculator("GFN2-xTB", numbers, bohrs, *state)
+    calculator = Calculator("GFN2-xTB", numbers, bohrs, charge, unpaired)
     calculator.set("verbosity", 0)
     return calculator
 

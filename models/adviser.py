@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ccladder.chem.errors import InputError
-from ccladder.models import goals
 from ccladder.models.atlas import draw_atlas
-from ccladder.models.calibration import Calibration
-from ccladder.models.encoding import Encodings, Inputs
+from ccladder.models.decisions import goals
+from ccladder.models.decisions.calibration import Calibration
+from ccladder.models.decisions.progress import Progress
+from ccladder.models.decisions.selection import best_first
 from ccladder.models.features import combine
-from ccladder.models.growth import heavy_atoms
-from ccladder.models.learners import Learner, Teacher
+from ccladder.models.learners.encoding import Encodings, Inputs
+from ccladder.models.learners.growth import heavy_atoms
+from ccladder.models.learners.process import Process
+from ccladder.models.learners.teacher import Learner, Teacher
 from ccladder.models.model import Labels, Model
-from ccladder.models.process import Process
-from ccladder.models.progress import Progress
 from ccladder.models.records import (
     AUDIT,
     GRAPH_STRATEGIES,
@@ -31,7 +32,6 @@ from ccladder.models.records import (
     Request,
     Strategy,
 )
-from ccladder.models.selection import best_first
 
 _FEWEST_LABELS = 2
 _LARGEST_BATCH = 250

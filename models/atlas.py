@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from ccladder.models.encoding import Inputs
-from ccladder.models.learners import Learner
+from ccladder.models.learners.encoding import Inputs
+from ccladder.models.learners.teacher import Learner
 from ccladder.models.records import Atlas, Mask
 
 _LABELLED, _OTHERS = 400, 1200  # rows on the map, at most

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import relu, smooth_l1_loss
 
 from ccladder.models.graphs import Graphs, runs
-from ccladder.models.latent import CHUNK, typical_size
+from ccladder.models.learners.latent import CHUNK, typical_size
 from ccladder.models.records import Floats
 
 _LAYERS = 3

@@ -12,10 +12,10 @@ import pandas as pd
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
-from ccladder.models.encoding import Encoder
 from ccladder.models.features.table import describe_racs
-from ccladder.models.latent import typical_size
-from ccladder.models.learners import Teacher
+from ccladder.models.learners.encoding import Encoder
+from ccladder.models.learners.latent import typical_size
+from ccladder.models.learners.teacher import Teacher
 from ccladder.models.model import Labels, Model
 from ccladder.models.records import EXTRAS, series_numbers
 from ccladder.models.validation import FEWEST, Validation

@@ -12,18 +12,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
 from ccladder.chem.errors import InputError
-from ccladder.models import growth
-from ccladder.models.blend import Blend
-from ccladder.models.cheap import Filler
+from ccladder.chem.files import replacing
 from ccladder.models.convolution import Convolution, Schedule
-from ccladder.models.encoding import Block, Encoder, Inputs
 from ccladder.models.features.flat import FRAGMENTS
 from ccladder.models.features.table import KNOWN, block_of
-from ccladder.models.graph_network import GraphNetwork
-from ccladder.models.kernel import Kernel
-from ccladder.models.learners import Learner
-from ccladder.models.network import Network
-from ccladder.models.process import Process
+from ccladder.models.learners import growth
+from ccladder.models.learners.blend import Blend
+from ccladder.models.learners.cheap import Filler
+from ccladder.models.learners.encoding import Block, Encoder, Inputs
+from ccladder.models.learners.graph_network import GraphNetwork
+from ccladder.models.learners.kernel import Kernel
+from ccladder.models.learners.network import Network
+from ccladder.models.learners.process import Process
+from ccladder.models.learners.teacher import Learner
 from ccladder.models.records import Floats, Forecast, Indices, Mask
 
 FORMAT = "1"
@@ -103,9 +104,8 @@ def save(model: Model, path: Path | str) -> None:
     """Write arrays as safetensors and the rest as JSON in its header. The file appears whole or not at all."""
     arrays: dict[str, np.ndarray] = {}
     metadata = {"format": FORMAT, "model": json.dumps(_pack(model, arrays))}
-    partial = Path(f"{path}.partial")
-    partial.write_bytes(serialise(arrays, metadata))
-    partial.replace(path)
+    with replacing(Path(path)) as temporary:
+        temporary.write_bytes(serialise(arrays, metadata))
 
 
 def load(path: Path | str) -> Model:

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from ccladder.models import goals
 from ccladder.models.adviser import Adviser, Lesson
+from ccladder.models.decisions import goals
+from ccladder.models.decisions.progress import Progress
 from ccladder.models.features import combine
 from ccladder.models.model import Model
-from ccladder.models.progress import Progress
 from ccladder.models.records import (
     Advice,
     Atlas,

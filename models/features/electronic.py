@@ -29,7 +29,6 @@ class Solution:
     summary: Values
     spin: Values
     share: Floats  # of the unpaired electrons, by atom
-    result: Any  # tblite's
 
 
 def electronic(start: StateView, end: StateView, first: Graph, last: Graph) -> dict[str, Values]:
@@ -84,15 +83,17 @@ def _solutions(
     if len(first.symbols) > _LARGEST:
         return None
     try:
-        before = reverted = _solve(first, start, None)
+        before, result = _solve(first, start, None)
+        reverted = before
         if last is not first:
-            reverted = _solve(last, start, before.result if first.symbols == last.symbols else None)
-        return before, reverted if start is end else _solve(last, end, reverted.result), reverted
+            reverted, result = _solve(last, start, result if first.symbols == last.symbols else None)
+        return before, reverted if start is end else _solve(last, end, result)[0], reverted
     except XtbError:
         return None
 
 
-def _solve(graph: Graph, state: StateView, near: Any) -> Solution:
+def _solve(graph: Graph, state: StateView, near: Any) -> tuple[Solution, Any]:
+    """With tblite's result, which can start the next. No cache may hold that: it cannot be freed at exit."""
     if graph.geometry is None or state.charge is None or state.multiplicity is None:
         raise XtbError("GFN2-xTB needs a geometry, a charge and a spin")
     result = single_point(graph.geometry, state.charge, state.multiplicity, near)
@@ -110,7 +111,7 @@ def _solve(graph: Graph, state: StateView, near: Any) -> Solution:
     if len(graph.metals):
         summary["metal-valence"] = orders[graph.metals[0]].sum()
     spin, share = unpaired(graph, graph.geometry, result)
-    return Solution(float(result.get("energy")) * KCAL_PER_HARTREE, charges, orders, summary, spin, share, result)
+    return Solution(float(result.get("energy")) * KCAL_PER_HARTREE, charges, orders, summary, spin, share), result
 
 
 def _transfer(graph: Graph, before: Solution, after: Solution) -> Values:

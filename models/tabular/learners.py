@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold
 
 from ccladder.models.records import Floats, Indices
 from ccladder.models.tabular.predictors import Bumps, Linear, Perceptron, Trees
-from ccladder.models.tabular.process import ProductProcess
+from ccladder.models.tabular.product import ProductProcess
 
 _KERNEL_ROWS = 3000  # a kernel learner costs the cube of its rows, so it takes a sample of a larger table
 _TUNING_ROWS = 300

@@ -11,7 +11,7 @@ from ccladder.models.records import Floats, Forecast, Hits, Indices, Mask
 from ccladder.models.tabular import explanation
 from ccladder.models.tabular.design import Design, Kind, Scaler
 from ccladder.models.tabular.pipeline import GUIDE, Fitted
-from ccladder.models.tabular.process import ProductProcess, levels
+from ccladder.models.tabular.product import ProductProcess, levels
 
 _MOST_ENTRIES = 2000
 _SLACK = 1.25  # times the distance within which 95% of the training entries have a neighbour
@@ -87,7 +87,7 @@ class Model:
         """The rows that remove most error from all the rows, or most doubt about which are the highest or lowest."""
         import torch
 
-        from ccladder.models import screening, selection
+        from ccladder.models.decisions import screening, selection
 
         fitted, (mean, lower, upper) = (self.known or self.new).fitted, forecast
         process, loss = fitted.predictors[GUIDE], upper - lower

@@ -13,7 +13,7 @@ from ccladder.models.tabular import learners, pruning
 from ccladder.models.tabular.design import Design, Kind, Scaler, leaders, natural_weights, twins
 from ccladder.models.tabular.graph import GraphModel
 from ccladder.models.tabular.learners import LEARNERS, Lesson
-from ccladder.models.tabular.process import ProductProcess
+from ccladder.models.tabular.product import ProductProcess
 
 GRAPH = "graph-network"
 #: Its deviation shapes the intervals, whichever learners give the values.

@@ -16,7 +16,7 @@ from ccladder.models.tabular.design import Scaler
 from ccladder.models.tabular.graph import GraphModel
 from ccladder.models.tabular.model import Model, Regime, Territory
 from ccladder.models.tabular.pipeline import Fitted
-from ccladder.models.tabular.process import ProductProcess
+from ccladder.models.tabular.product import ProductProcess
 
 FORMAT = 1
 #: Nothing else is ever built from a file.

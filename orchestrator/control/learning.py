@@ -93,7 +93,7 @@ class Learning:
         """By row, why a reference value is not learned from."""
         if self._series is None:
             return {}
-        from ccladder.models.guards import doubtful_triples
+        from ccladder.models.decisions.guards import doubtful_triples
 
         states = [(d.row, s) for d in self.ledger.at(self._spec.reference).values() for s in d.detail.states]
         series = [self._series.iat[row] and (self._series.iat[row], s.charge, s.multiplicity) for row, s in states]

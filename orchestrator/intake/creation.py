@@ -116,7 +116,7 @@ def _check_surroundings(spec: Spec, db: str | None) -> None:
     if spec.start_from:
         Folder(spec.start_from).identity()
     if spec.tune:
-        from ccladder.models.search import require_optuna
+        from ccladder.models.learners.search import require_optuna
 
         require_optuna()
     if db:

@@ -8,12 +8,13 @@ import torch
 from ccladder.chem.conformers import low_conformers
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
-from ccladder.models import blend, convolution, model
+from ccladder.models import convolution, model
 from ccladder.models.adviser import Adviser
 from ccladder.models.convolution import Convolution, Schedule
 from ccladder.models.features import combine, describe
 from ccladder.models.features.skeleton import graphs_in
 from ccladder.models.graphs import Graphs
+from ccladder.models.learners import blend
 from ccladder.models.records import Goal, Pool, StateView, Subject
 
 SMALL = Schedule(width=16, epochs=60, batch=32)

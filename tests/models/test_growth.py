@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ccladder.models import growth, model
+from ccladder.models import model
 from ccladder.models.adviser import Adviser
+from ccladder.models.learners import growth
 from ccladder.models.records import Goal
 
 

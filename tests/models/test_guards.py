@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccladder.models.guards import doubtful_triples, grubbs, z_scores
+from ccladder.models.decisions.guards import doubtful_triples, grubbs, z_scores
 
 SMOOTH = -0.005 - 0.004 * np.exp(-np.arange(7) / 1.5)
 

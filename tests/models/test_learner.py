@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from ccladder.chem.errors import InputError
-from ccladder.models import model, process
+from ccladder.models import model
 from ccladder.models.adviser import Adviser
-from ccladder.models.cheap import Filler
-from ccladder.models.kernel import Kernel, Points, gram, variance
+from ccladder.models.learners import process
+from ccladder.models.learners.cheap import Filler
+from ccladder.models.learners.kernel import Kernel, Points, gram, variance
 from ccladder.models.records import Goal
 
 LABELLED, REST = range(80), slice(80, None)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ccladder.models import goals
-from ccladder.models.progress import Progress
+from ccladder.models.decisions import goals
+from ccladder.models.decisions.progress import Progress
 from ccladder.models.records import AUDIT, Forecast, Goal, Hits, Request
 
 MEANS, ONES = np.arange(100.0) * 10, np.ones(100)

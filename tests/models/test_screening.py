@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccladder.models.adviser import Adviser
-from ccladder.models.calibration import ERRORS, error_below
+from ccladder.models.decisions.calibration import ERRORS, error_below
+from ccladder.models.decisions.screening import screen
 from ccladder.models.records import Forecast, Goal, Hits
-from ccladder.models.screening import screen
 
 
 def forecast(mean, spread=1.0):

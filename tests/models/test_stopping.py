@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccladder.models.calibration import Calibration
+from ccladder.models.decisions.calibration import Calibration
+from ccladder.models.decisions.stopping import Audit, claim, outlook
 from ccladder.models.records import Request
-from ccladder.models.stopping import Audit, claim, outlook
 
 
 def ledger(errors, why="audit"):

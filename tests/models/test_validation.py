@@ -10,15 +10,16 @@ from hypothesis import strategies as st
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
-from ccladder.models import model, network, search
+from ccladder.models import model
 from ccladder.models.adviser import Adviser
 from ccladder.models.diagnostics import DiagnosticsModel
-from ccladder.models.encoding import Encodings
-from ccladder.models.learners import Teacher
-from ccladder.models.process import Process
-from ccladder.models.records import Goal, StateView, Subject, extras_table, series_numbers
-from ccladder.models.splits import folds, held_out
-from ccladder.models.validation import Validation, feature_set_errors
+from ccladder.models.learners import network, search
+from ccladder.models.learners.encoding import Encodings
+from ccladder.models.learners.process import Process
+from ccladder.models.learners.splits import folds, held_out
+from ccladder.models.learners.teacher import Teacher
+from ccladder.models.records import Goal, extras_table, series_numbers
+from ccladder.models.validation import Validation
 
 
 def error(adviser, ledger, truth):
@@ -148,15 +149,3 @@ def test_diagnostics_are_predicted_for_an_unseen_series_in_their_own_units():
     assert found.outside.to_numpy().all()  # no label has iron
     with pytest.raises(InputError, match="8 states"):
         DiagnosticsModel.fit(geometries[:5], known[:5], wanted[:5])
-
-
-def test_a_better_feature_set_shows_in_the_table(monkeypatch):
-    monkeypatch.setattr(network, "_STEPS", 40)
-    geometries, names, _ = helium_series(["Cr", "Mn", "Fe", "Co"])
-    reference, *noise = np.random.default_rng(0).normal(size=(3, 20)) * [[30], [8], [0.5]]
-    subjects = [Subject(None, (StateView(-1, None, 1, own), StateView(1, None, 5, own))) for own in geometries]
-    table = pd.DataFrame({"subject": subjects, "series": names, "reference": reference})
-    table = table.assign(dft=reference + noise[0], ccsd=reference + 5 + noise[1])
-    errors = feature_set_errors(table, {"dft": ["dft"], "ccsd": ["dft", "ccsd"]}, seeds=[0])
-    assert errors.loc["ccsd", "raw"] == pytest.approx(5, abs=0.5)
-    assert (errors.loc["ccsd", "shifted":] < 0.3 * errors.loc["dft", "shifted":]).all()

@@ -9,8 +9,8 @@ from pools import table
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.readers.inputs import read_candidates
+from ccladder.models.decisions.stopping import Audit
 from ccladder.models.records import AUDIT, Request
-from ccladder.models.stopping import Audit
 from ccladder.orchestrator import Campaign
 
 TABLE = table(60)

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import batch_norm, huber_loss, linear, silu
 
-from ccladder.models.encoding import Inputs
-from ccladder.models.latent import Estimate, error_variances, estimate_at, typical_distance, typical_size
+from ccladder.models.learners.encoding import Inputs
+from ccladder.models.learners.latent import Distances, Estimate, error_variances, typical_distance, typical_size
+from ccladder.models.learners.splits import held_out
 from ccladder.models.records import Floats, Indices
-from ccladder.models.splits import held_out
 
 STAGES = 8  # of a training, after each of which it may be stopped
 _STEPS = 400
@@ -35,14 +35,11 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(Distances):
     #: The weight and the bias of each layer in turn.
     weights: list[Floats]
     offset: float
     unit: float
-    labelled: Floats  # the training points in the latent space
-    typical_distance: float
-    variances: Floats  # σ₁² and σ₂²
 
     @classmethod
     def fit(
@@ -58,12 +55,12 @@ class Network:
         *_, weights = training(x, y, rng, settings or Settings())
         latent = forward(weights, x)[1]
         arrays = [weight.numpy() for weight in weights]
-        return cls(arrays, offset, unit, latent.numpy(), typical_distance(latent), variances)
+        return cls(latent.numpy(), typical_distance(latent), variances, arrays, offset, unit)
 
     def predict(self, inputs: Inputs) -> Estimate:
         predicted, latent = self._apply(inputs)
         mean = inputs.baseline + self.offset + self.unit * predicted.double().numpy()
-        return estimate_at(mean, latent, self.labelled, self.typical_distance, self.variances)
+        return self.estimate(mean, latent)
 
     def latent(self, inputs: Inputs) -> Tensor:
         return self._apply(inputs)[1]

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ccladder.models.cheap import Filler
 from ccladder.models.features.contacts import contacts_in
 from ccladder.models.features.skeleton import graphs_in
 from ccladder.models.features.table import KNOWN, block_of
 from ccladder.models.graphs import Graphs
-from ccladder.models.latent import typical_size
+from ccladder.models.learners.cheap import Filler
+from ccladder.models.learners.latent import typical_size
 from ccladder.models.records import CONTACTS, EXTRAS, GRAPH_STRATEGIES, SKELETON, Floats, Indices, Strategy
 
 BASELINE, CHEAP = "baseline", "cheap"  # the blocks made of cheap values

@@ -8,9 +8,9 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from ccladder.models.kernel import Embedded, Kernel, Points, covariance, distances, gram
+from ccladder.models.learners.kernel import Embedded, Kernel, Points, covariance, distances, gram
+from ccladder.models.learners.splits import members_of
 from ccladder.models.records import Floats, Indices
-from ccladder.models.splits import members_of
 
 _WILD = 4.0  # standard deviations, beyond which a label loses weight
 _MEDIAN_SCORE = 0.6745  # of a unit normal's size

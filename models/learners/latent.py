@@ -59,13 +59,20 @@ def error_variances(errors: Floats, held: torch.Tensor, kept: torch.Tensor) -> F
     return np.exp(minimize(loss, np.log(np.full(2, np.mean(errors**2) / 2)), bounds=[(-20, 20)] * 2).x)
 
 
-def estimate_at(
-    mean: Floats, latent: torch.Tensor, labelled: Floats, typical: float, variances: Floats, doubt: Floats | float = 0
-) -> Estimate:
-    """A network's answer, with the spread that its `error_variances` give. `doubt` is a further variance."""
-    distance, named = neighbours(latent, torch.tensor(labelled))
-    distance /= typical
-    return Estimate(mean, MEAN_SIZE * np.sqrt(variances[0] + distance * variances[1] + doubt), distance, named)
+@dataclass(frozen=True)
+class Distances:
+    """What a network keeps of its training, to turn a distance in its latent space into an error."""
+
+    labelled: Floats  # the training points in the latent space
+    typical_distance: float
+    variances: Floats  # those of `error_variances`
+
+    def estimate(self, mean: Floats, latent: torch.Tensor, doubt: Floats | float = 0) -> Estimate:
+        """`doubt` is a further variance."""
+        distance, named = neighbours(latent, torch.tensor(self.labelled))
+        distance /= self.typical_distance
+        variance = self.variances[0] + distance * self.variances[1] + doubt
+        return Estimate(mean, MEAN_SIZE * np.sqrt(variance), distance, named)
 
 
 def typical_size(values: Floats) -> float:

@@ -11,10 +11,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccladder.models.encoding import Inputs
-from ccladder.models.kernel import Embedded, Kernel, Points, distances, gram, variance
-from ccladder.models.latent import CHUNK, MEAN_SIZE, NAMED, SMALLEST, Estimate, nearest, typical_distance, typical_size
-from ccladder.models.posterior import Difficulty, Posterior, tune
+from ccladder.models.learners.encoding import Inputs
+from ccladder.models.learners.kernel import Embedded, Kernel, Points, distances, gram, variance
+from ccladder.models.learners.latent import (
+    CHUNK,
+    MEAN_SIZE,
+    NAMED,
+    SMALLEST,
+    Estimate,
+    nearest,
+    typical_distance,
+    typical_size,
+)
+from ccladder.models.learners.posterior import Difficulty, Posterior, tune
 from ccladder.models.records import Floats, Indices
 
 _TUNED_ON = 600  # labels, or half of them if that is more; the cost of a step grows with the cube

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ccladder.models import search
-from ccladder.models.blend import Blend
-from ccladder.models.encoding import Inputs
-from ccladder.models.graph_network import GraphNetwork
-from ccladder.models.kernel import Kernel
-from ccladder.models.network import Network, Settings
-from ccladder.models.process import Process
+from ccladder.models.learners import search
+from ccladder.models.learners.blend import Blend
+from ccladder.models.learners.encoding import Inputs
+from ccladder.models.learners.graph_network import GraphNetwork
+from ccladder.models.learners.kernel import Kernel
+from ccladder.models.learners.network import Network, Settings
+from ccladder.models.learners.process import Process
 from ccladder.models.records import Floats, Indices, Strategy
 
 Learner = Process | Network | GraphNetwork

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from ccladder.models.calibration import ERRORS, error_below
+from ccladder.models.decisions.calibration import ERRORS, error_below
 from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 
 _WINDOW_SLACK = 0.05  # of the hits

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ccladder.models.convolution import Convolution
-from ccladder.models.encoding import NAMED, Inputs
 from ccladder.models.graphs import Graphs
-from ccladder.models.latent import Estimate
-from ccladder.models.process import Process
+from ccladder.models.learners.encoding import NAMED, Inputs
+from ccladder.models.learners.latent import Estimate
+from ccladder.models.learners.process import Process
 from ccladder.models.records import Indices
 
 FEWEST_LABELS = 1500

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from ccladder.models.calibration import ratio
+from ccladder.models.decisions.calibration import ratio
 from ccladder.models.records import AUDIT, Claim, Floats, Indices, Request
 
 _FEWEST = 3  # scored audit members before any bound is given

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ccladder.chem.errors import InputError
-from ccladder.models.encoding import Inputs
-from ccladder.models.network import Settings, forward, standardised, training
+from ccladder.models.learners.encoding import Inputs
+from ccladder.models.learners.network import Settings, forward, standardised, training
+from ccladder.models.learners.splits import held_out
 from ccladder.models.records import Floats, Indices
-from ccladder.models.splits import held_out
 
 TRIALS = 200
 FEWEST_LABELS = 20

@@ -8,10 +8,10 @@ smaller ones is tested on the larger.
 import numpy as np
 import pandas as pd
 
-from ccladder.models.calibration import ERRORS
+from ccladder.models.decisions.calibration import ERRORS
 from ccladder.models.features.table import block_of
-from ccladder.models.kernel import Kernel
-from ccladder.models.process import Process
+from ccladder.models.learners.kernel import Kernel
+from ccladder.models.learners.process import Process
 from ccladder.models.records import Floats
 
 UNTESTED = 1.0  # γ before any test

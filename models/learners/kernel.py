@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccladder.models.encoding import BASELINE, CHEAP
+from ccladder.models.learners.encoding import BASELINE, CHEAP
 from ccladder.models.records import EXTRAS
 
 _OFFSET = 4.0  # the variance of each level's constant shift

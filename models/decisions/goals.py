@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ccladder.models import screening, stopping
-from ccladder.models.calibration import Calibration
-from ccladder.models.progress import Progress
+from ccladder.models.decisions import screening, stopping
+from ccladder.models.decisions.calibration import Calibration
+from ccladder.models.decisions.progress import Progress
 from ccladder.models.records import Claim, Floats, Forecast, Goal, Indices, Request, Screening
 
 _FEWEST_SCORED = 10  # forecasts, before intervals and probabilities can end a campaign

@@ -114,7 +114,7 @@ class Ladder:
     values: pd.DataFrame
     #: True where the rung cannot be requested (again): it is open, done, failed or too large.
     taken: pd.DataFrame
-    #: The predicted core-seconds of each rung, and in a last column, REFERENCE, of the reference. All finite.
+    #: The predicted core-seconds of each rung, and in a last column, REFERENCE, of the reference. NaN: unknown.
     seconds: pd.DataFrame
 
 

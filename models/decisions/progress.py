@@ -39,7 +39,7 @@ class Progress:
         middle, seconds = np.zeros((size, 0)), np.ones((size, 1))
         if ladder:
             middle, taken = ladder.values.to_numpy(float), ladder.taken[rungs].to_numpy(bool)
-            seconds = np.maximum(ladder.seconds[[REFERENCE, *rungs]].to_numpy(float), 1e-3)
+            seconds = _prices(ladder.seconds[[REFERENCE, *rungs]].to_numpy(float))
             free[:, 1:] = ~taken & np.isnan(middle) & free[:, :1] & (seconds[:, 1:] < seconds[:, :1])
             # A rung that failed cannot be told from one in flight. Either way its neighbours are no better bet.
             pending[:, 1:] = taken & np.isnan(middle) & free[:, :1]
@@ -76,3 +76,10 @@ class Progress:
                 widened += [Pick(pick.row, "tries the rung", name) for name in names if name not in climbed]
             widened.append(pick)
         return widened
+
+
+def _prices(seconds: Floats) -> Floats:
+    """A cost that is not known counts as the dearest of its level."""
+    valid = np.isfinite(seconds) & (seconds >= 0)
+    dearest = np.where(valid, seconds, 0).max(axis=0, initial=0)
+    return np.maximum(np.where(valid, seconds, dearest), 1e-3)

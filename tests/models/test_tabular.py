@@ -9,7 +9,7 @@ from sklearn import ensemble, gaussian_process, neural_network, svm
 from sklearn.linear_model import Ridge
 
 from ccladder.chem.roster import in_turn
-from ccladder.models.tabular import explanation, learners, process, pruning
+from ccladder.models.tabular import explanation, learners, product, pruning
 from ccladder.models.tabular.design import Design, Features, Kind
 from ccladder.models.tabular.learners import LEARNERS, Lesson
 from ccladder.models.tabular.pipeline import FOREST, GUIDE, Plan, train
@@ -73,7 +73,7 @@ def test_the_process_has_the_gradient_of_its_likelihood(monkeypatch):
     monkeypatch.setattr(process, "minimize", check)
     lesson = lesson_of(25)
     with pytest.raises(StopIteration):
-        process._likeliest(lesson.x.round(), lesson.y, np.array([0, 0, 1, 2, 2]), np.array([0, 1, 1]))
+        product._likeliest(lesson.x.round(), lesson.y, np.array([0, 0, 1, 2, 2]), np.array([0, 1, 1]))
 
 
 @pytest.mark.parametrize("step", pruning.SELECTORS)

@@ -6,26 +6,10 @@ import numpy as np
 from rdkit import Chem
 from scipy.sparse.csgraph import connected_components
 
-from ccladder.chem.elements import METALS, NUMBER
+from ccladder.chem.elements import METALS, NUMBER, hund_multiplicity
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.properties import State
-
-#: The capacities of the subshells, in the order in which atoms fill them and in which metal ions keep them.
-_ATOMS = (2, 2, 6, 2, 6, 2, 10, 6, 2, 10, 6, 2, 14, 10, 6, 2, 14, 10, 6)
-_IONS = (2, 2, 6, 2, 6, 10, 2, 6, 10, 2, 6, 14, 10, 2, 6, 14, 10, 2, 6)
-_IRREGULAR = {"Cr": 7, "Nb": 6, "Mo": 7, "Ru": 5, "Pd": 1, "Gd": 9}
-
-
-def hund_multiplicity(symbol: str, charge: int) -> int:
-    if not charge and symbol in _IRREGULAR:
-        return _IRREGULAR[symbol]
-    electrons = NUMBER[symbol] - charge
-    for capacity in _IONS if symbol in METALS and charge > 0 else _ATOMS:
-        if electrons <= capacity:
-            break
-        electrons -= capacity
-    return 1 + min(electrons, capacity - electrons)
 
 
 def pieces(geometry: Geometry, charge: int, oxidation_state: int | None = None) -> Counter[tuple[str, State]]:

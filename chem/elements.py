@@ -13,6 +13,12 @@ NUMBER = {symbol: z for z, symbol in enumerate(SYMBOLS, start=1)}
 
 #: The d and f blocks, whose charge and spin do not follow from a structure.
 METALS = frozenset(symbol for symbol, z in NUMBER.items() if 21 <= z <= 30 or 39 <= z <= 48 or 57 <= z <= 80 or z >= 89)
+D_BLOCK = frozenset(symbol for symbol in METALS if NUMBER[symbol] <= 48 or 72 <= NUMBER[symbol] <= 80)
+
+#: The capacities of the subshells, in the order in which atoms fill them and in which cations keep them.
+_ATOMS = (2, 2, 6, 2, 6, 2, 10, 6, 2, 10, 6, 2, 14, 10, 6, 2, 14, 10, 6)
+_IONS = (2, 2, 6, 2, 6, 10, 2, 6, 10, 2, 6, 14, 10, 2, 6, 14, 10, 2, 6)
+_IRREGULAR = {"Cr": 7, "Nb": 6, "Mo": 7, "Ru": 5, "Pd": 1, "Gd": 9}
 
 
 def element(text: str) -> str:
@@ -26,3 +32,14 @@ def element(text: str) -> str:
 
 def has_metal(symbols: Iterable[str]) -> bool:
     return not METALS.isdisjoint(symbols)
+
+
+def hund_multiplicity(symbol: str, charge: int) -> int:
+    if not charge and symbol in _IRREGULAR:
+        return _IRREGULAR[symbol]
+    electrons = NUMBER[symbol] - charge
+    for capacity in _IONS if charge > 0 else _ATOMS:
+        if electrons <= capacity:
+            break
+        electrons -= capacity
+    return 1 + min(electrons, capacity - electrons)

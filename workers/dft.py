@@ -1,15 +1,22 @@
 """Converging a DFT solver on the intended state."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ccladder.chem.elements import has_metal
+from ccladder.workers.d_shell import stirred
 from ccladder.workers.failures import ChemistryError
+from ccladder.workers.guides import orthonormal_basis
+from ccladder.workers.scf_steps import Point, canonical, descent
 from ccladder.workers.workspace import Array
 
-_OUT_OF_ORDER = 0.1  # Eh; a GGA's ground state may have its d orbitals out of order by a few hundredths
+_UNCONVERGED = "the SCF did not converge to the intended state, by DIIS or by descent"
+_MOST_STEPS, _ROUGH_CYCLES = 300, 20
+_SOFTEST = 0.1  # Eh
+_STIR = 0.6  # radians
 _SAME_STATE = 0.5  # the least overlap of any occupied orbital with the guide's
 
 
@@ -25,8 +32,16 @@ def _by_spin(mol: Any, guide: Array) -> list[Array]:
 
 
 def solved(field: Any, guide: Array | None) -> Any:
-    """In the guide's state, or else the ground state."""
-    return ground_state(field) if guide is None else converge(field, density_of(field.mol, guide), guide)
+    """In the guide's state, or else the ground state.
+
+    A metal's d orbitals turn as this functional would have them. They need not fill in order, which DIIS assumes.
+    """
+    if guide is None:
+        return ground_state(field)
+    density = density_of(field.mol, guide)
+    if has_metal(field.mol.elements):
+        return descend(field, _natural_orbitals(field, density))
+    return converge(field, density, guide)
 
 
 def density_of(mol: Any, occupied: Array) -> Array:
@@ -35,55 +50,88 @@ def density_of(mol: Any, occupied: Array) -> Array:
 
 
 def converge(field: Any, density: Array | None, guide: Array | None = None) -> Any:
-    """Run the recovery sequence: DIIS, a level shift, a second-order solver. `guide` is the state to keep.
-
-    A metal's d orbitals need not fill in order, and a shift slows their turning, so a guided one soon goes on to the
-    second-order solver. Where that turns the d shell downhill, it is this functional's own state.
-    """
-    metal = has_metal(field.mol.elements)
-    turning = metal and guide is not None
-    for shift, cycles in ((field.level_shift, 30 if turning else 50), (0.3, 10 if turning else 150)):
+    """Run the recovery sequence: DIIS, DIIS with a level shift, a descent. `guide` is the state to keep."""
+    for shift, cycles in ((field.level_shift, 50), (0.3, 150)):
         trial = field.copy().set(level_shift=shift, max_cycle=cycles)
-        if guide is not None and (shift or metal):
+        if guide is not None and shift:
             _hold(trial, guide)
         trial.kernel(density)
-        if trial.converged and resembles(trial, guide) and not (metal and _is_excited(trial)):
+        if trial.converged and resembles(trial, guide):
             return trial
-    second = field.newton()
-    # From a density PySCF would fill the lowest orbitals again, which puts a cation's electrons anywhere.
-    second.kernel(trial.mo_coeff, trial.mo_occ) if metal else second.kernel(dm0=density)
-    found = second.undo_soscf()
-    kept = resembles(found, guide) or (metal and found.e_tot < field.energy_tot(density))
-    if found.converged and kept and not (metal and _is_excited(found)):
-        return found
-    raise ChemistryError("the SCF did not converge to the intended state, even with a second-order solver")
+        if has_metal(field.mol.elements):  # a shift only slows the turning of its d orbitals
+            break
+    found = descend(field, _natural_orbitals(field, trial.make_rdm1() if density is None else density))
+    if not resembles(found, guide):
+        raise ChemistryError(_UNCONVERGED)
+    return found
 
 
-def _is_excited(field: Any) -> bool:
-    """Whether an empty orbital lies far below an occupied one. The energies are taken without any level shift."""
-    orbitals, size = np.asarray(field.mo_coeff), np.shape(field.mo_occ)[-1]
-    energies = np.einsum("...mi,...mi->...i", orbitals, field.get_fock() @ orbitals).reshape(-1, size)
-    return any(
-        spin[filled].max(initial=-np.inf) - spin[~filled].min(initial=np.inf) > _OUT_OF_ORDER
-        for spin, filled in zip(energies, np.reshape(field.mo_occ, (-1, size)) > 0, strict=True)
-    )
+def descend(field: Any, orbitals: Array) -> Any:
+    """To the minimum below `orbitals` [spin, function, orbital], of which the first are occupied."""
+    field, step, previous = field.copy(), descent(_SOFTEST), np.inf
+    mol, core, occupations = field.mol, field.get_hcore(), _occupations(field.mol, orbitals)
+    spins = slice(None) if mol.spin else 0
+    for _ in range(_MOST_STEPS):
+        density = field.make_rdm1(orbitals[spins], occupations[spins])
+        potential = field.get_veff(mol, density)
+        energy = float(field.energy_tot(density, core, potential))
+        fock = orbitals.mT @ field.get_fock(core, vhf=potential, dm=density) @ orbitals
+        gradient = fock * (occupations[..., None] - occupations[:, None])
+        flat = np.linalg.norm(gradient) < np.sqrt(2) * (field.conv_tol_grad or np.sqrt(field.conv_tol))
+        if flat and abs(energy - previous) < field.conv_tol:
+            turn = canonical(fock, occupations)
+            levels = np.einsum("spi,spi->si", turn, fock @ turn)
+            field.mo_coeff, field.mo_energy, field.mo_occ = (orbitals @ turn)[spins], levels[spins], occupations[spins]
+            return field.set(e_tot=energy, converged=True)
+        orbitals, previous = step(Point(orbitals, occupations, energy, fock, gradient)), energy
+    raise ChemistryError(_UNCONVERGED)
+
+
+def _occupations(mol: Any, orbitals: Array) -> Array:
+    filled = 1.0 * (np.arange(orbitals.shape[-1]) < np.array(mol.nelec)[:, None])
+    return filled if mol.spin else 2 * filled[:1]
+
+
+def _natural_orbitals(field: Any, density: Array) -> Array:
+    overlap = field.get_ovlp()
+    orthonormal = orthonormal_basis(overlap)
+    turned = orthonormal.T @ overlap @ np.array(density, ndmin=3) @ overlap @ orthonormal
+    return orthonormal @ np.linalg.eigh(-turned)[1]
 
 
 def ground_state(field: Any) -> Any:
-    """From the default guess, down every internal instability. A closed shell with a wide gap has none."""
-    field = converge(field, None)
+    """From the default guess to a minimum, and not to a saddle point."""
+    return _metal_minimum(field) if has_metal(field.mol.elements) else _stable(converge(field, None))
+
+
+def _metal_minimum(field: Any) -> Any:
+    """DIIS finds the charges quickly, and then circles among the d configurations."""
+    lowest = {"e_tot": np.inf}
+
+    def remember(cycle: dict[str, Any]) -> None:
+        if cycle["e_tot"] < lowest["e_tot"]:
+            lowest.update(e_tot=cycle["e_tot"], dm=cycle["dm"])
+
+    field.copy().set(max_cycle=_ROUGH_CYCLES, conv_tol=2e-3, conv_tol_grad=0.05, callback=remember).kernel()
+    orbitals = _natural_orbitals(field, lowest["dm"])
+    turned = stirred(field.mol, orbitals, _occupations(field.mol, orbitals), _STIR)
+    return descend(field, orbitals if turned is None else turned)
+
+
+def _stable(field: Any) -> Any:
+    """Down every internal instability. A closed shell with a wide gap has none."""
     filled = field.mol.nelec[0]
     if not field.mol.spin and np.diff(field.mo_energy[filled - 1 : filled + 1]).min(initial=1) > 0.1:
         return field
-    for _ in range(5):
-        orbitals, _, stable, _ = field.stability(return_status=True, nroots=1, tol=1e-3)
-        if stable:
-            break
-        lower = field.newton()
-        lower.kernel(orbitals, field.mo_occ)
-        if not lower.converged or lower.e_tot > field.e_tot - 1e-5:
-            break
-        field = lower.undo_soscf()
+    with suppress(ChemistryError):
+        for _ in range(5):
+            orbitals, _, stable, _ = field.stability(return_status=True, nroots=1, tol=1e-3)
+            if stable:
+                break
+            lower = descend(field, _natural_orbitals(field, field.make_rdm1(orbitals, field.mo_occ)))
+            if lower.e_tot > field.e_tot - 1e-5:
+                break
+            field = lower
     return field
 
 

@@ -12,8 +12,13 @@ from ccladder.workers.guides import orthonormal_basis
 from ccladder.workers.scf_steps import Point, Step, canonical, descent, pulay
 from ccladder.workers.workspace import Array, Checkpoint
 
+_SOFTEST = 0.2  # Eh
 _SAME_STATE = 0.8  # the least overlap of any occupied orbital with the guide's
 RELAXED = 0.6  # the same for a guide that is only a guess, whose hole may localise
+
+
+def occupations_of(mol: Any, count: int) -> Array:
+    return np.less.outer(np.arange(count), mol.nelec).sum(1, dtype=float)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class HartreeFock:
         held = None if guide is None else self._completed(guide)
         recovery = [  # how to step, from where, and how many times
             (pulay(mol, held, shift=0.0), checkpoint.load().get("occupied", start), 25),
-            (descent(mol), start, 200),  # quick and sure, but it slides off a state that is a saddle point
+            (descent(_SOFTEST), start, 200),  # quick and sure, but it slides off a state that is a saddle point
             (pulay(mol, held, shift=0.0), start, 70),
             (pulay(mol, held, shift=0.4), start, 150 if hold else 70),
         ]
@@ -84,6 +89,10 @@ class HartreeFock:
         if other:
             return other
         raise ChemistryError("the SCF did not converge to the intended state, by DIIS, descent or a level shift")
+
+    def descend(self, mol: Any, start: Array) -> Determinant | None:
+        """Loosely, to whichever minimum lies below these occupied orbitals."""
+        return self._iterate(mol, self._completed(start), descent(_SOFTEST), 150, 1e-3, Checkpoint())
 
     def resemblance(self, mol: Any, first: Array, second: Array) -> float:
         """The least cosine between two states' occupied spaces, of either spin."""
@@ -110,7 +119,7 @@ class HartreeFock:
         self, mol: Any, vectors: Array, step: Step, iterations: int, tolerance: float, checkpoint: Checkpoint
     ) -> Determinant | None:
         filled, paired = mol.nelec
-        occupations = (np.arange(len(vectors)) < filled) + 1.0 * (np.arange(len(vectors)) < paired)
+        occupations = occupations_of(mol, len(vectors))
         for _ in range(iterations):
             orbitals = self._orthonormal @ vectors
             checkpoint.keep(occupied=orbitals[:, :filled])
@@ -126,7 +135,7 @@ class HartreeFock:
             core = np.einsum("mi,mi->i", orbitals[:, :filled], self._core @ orbitals[:, :filled])
             twice = (core + np.diag(alpha)[:filled]).sum() + (core + np.diag(beta)[:filled])[:paired].sum()
             if np.linalg.norm(gradient) < tolerance * np.sqrt(2):
-                turn = canonical(effective, paired, filled)
+                turn = canonical(effective, occupations)
                 return Determinant(
                     mol,
                     float(twice / 2 + mol.energy_nuc()),

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.linalg import expm
+from scipy.linalg import block_diag, expm
 from scipy.optimize import LbfgsInvHessProduct
 
 from ccladder.workers.diis import pulay_weights
@@ -13,12 +14,14 @@ from ccladder.workers.workspace import Array
 
 _DEPTH = 10
 _LONGEST_STEP = 0.3  # radians
-_SOFTEST = 0.2  # Eh; the least curvature that is assumed for any rotation
+_STALE = 0.1  # Eh; after a fall of this much, the orbital gaps are taken again
 
 
 @dataclass(frozen=True)
 class Point:
-    #: Orbitals in an orthonormal basis: doubly occupied, singly occupied, empty.
+    """An unrestricted solution's arrays have a first axis for spin."""
+
+    #: The orbitals, most occupied first. DIIS needs them in an orthonormal basis.
     vectors: Array
     occupations: Array
     energy: float
@@ -30,12 +33,16 @@ class Point:
 Step = Callable[[Point], Array]
 
 
-def canonical(fock: Array, paired: int, filled: int) -> Array:
-    """The rotation that makes each of the three kinds of orbital diagonal."""
-    turn = np.zeros_like(fock)
-    for block in (slice(paired), slice(paired, filled), slice(filled, None)):
-        turn[block, block] = np.linalg.eigh(fock[block, block])[1]
-    return turn
+def classes(occupations: Array) -> list[slice]:
+    """The runs of equally occupied orbitals."""
+    return [slice(*ends) for ends in pairwise([0, *np.flatnonzero(np.diff(occupations)) + 1, len(occupations)])]
+
+
+def canonical(fock: Array, occupations: Array) -> Array:
+    """The rotation that makes each class of orbitals diagonal."""
+    if fock.ndim > 2:
+        return np.array(list(map(canonical, fock, occupations)))
+    return block_diag(*(np.linalg.eigh(fock[alike, alike])[1] for alike in classes(occupations)))
 
 
 def pulay(mol: Any, held: Array | None, shift: float) -> Step:
@@ -59,22 +66,28 @@ def pulay(mol: Any, held: Array | None, shift: float) -> Step:
     return step
 
 
-def descent(mol: Any) -> Step:
-    """L-BFGS on orbital rotations, scaled by the orbital gaps. It converges where DIIS circles on a flat surface."""
+def descent(softest: float) -> Step:
+    """L-BFGS on orbital rotations, scaled by the orbital gaps. It converges where DIIS circles on a flat surface.
+
+    `softest` is the least curvature in Eh that it assumes for any rotation.
+    """
     last: Point | None = None
     moves: list[Array] = []
     changes: list[Array] = []
     scale = move = np.zeros(0)
+    scaled_at = np.inf
 
     def step(point: Point) -> Array:
-        nonlocal last, scale, move
-        weights = point.occupations[:, None] - point.occupations
+        nonlocal last, scale, move, scaled_at
+        weights = point.occupations[..., None] - point.occupations[..., None, :]
         free = weights > 0
-        if last is None:
-            turn = canonical(point.fock, mol.nelec[1], mol.nelec[0])
-            fock, gradient = turn.T @ point.fock @ turn, turn.T @ point.gradient @ turn
+        if last is None or point.energy < scaled_at - _STALE:
+            last, scaled_at, moves[:], changes[:] = None, point.energy, [], []
+            turn = canonical(point.fock, point.occupations)
+            fock, gradient = turn.mT @ point.fock @ turn, turn.mT @ point.gradient @ turn
             point = Point(point.vectors @ turn, point.occupations, point.energy, fock, gradient)
-            scale = np.sqrt(np.maximum(weights * (np.diag(fock) - np.diag(fock)[:, None]), _SOFTEST))[free]
+            levels = np.einsum("...ii->...i", fock)
+            scale = np.sqrt(np.maximum(weights * (levels[..., None, :] - levels[..., None]), softest))[free]
         elif move @ (change := (point.gradient - last.gradient)[free] / scale) > 0:
             moves.append(move)
             changes.append(change)
@@ -87,6 +100,6 @@ def descent(mol: Any) -> Step:
             move = move * min(1, _LONGEST_STEP / np.linalg.norm(move / scale))
         angles = np.zeros_like(point.fock)
         angles[free] = move / scale
-        return last.vectors @ expm(angles.T - angles)
+        return last.vectors @ expm(angles.mT - angles)
 
     return step

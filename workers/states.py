@@ -16,10 +16,11 @@ from ccladder.chem.elements import has_metal
 from ccladder.workers import dft
 from ccladder.workers.cc.mp2 import hole_energies, mp2
 from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
+from ccladder.workers.d_shell import stirred
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.functionals import solver
 from ccladder.workers.guides import occupied_of
-from ccladder.workers.hartree_fock import Determinant, HartreeFock
+from ccladder.workers.hartree_fock import Determinant, HartreeFock, occupations_of
 from ccladder.workers.workspace import Array, Checkpoint
 
 _HOLES_SCREENED = 7
@@ -27,16 +28,17 @@ _MOST_HOLES = 4
 _HOLE_WINDOW = 0.03  # Eh above the lowest estimated ionisation energy
 _RIVAL_WINDOW = 0.012  # Eh above the lowest
 _DAMPING = 0.8
+_STIRRINGS = 3
 _DEGENERATE = 2e-4  # Eh
 _WIDE_GAP = 0.3  # Eh between the highest and the next Hartree-Fock orbital: one configuration is plainly lowest
 
 
 def search(
-    mol: Any, solver: HartreeFock, checkpoint: Checkpoint, guides: Sequence[Array] = ()
+    mol: Any, solver: HartreeFock, checkpoint: Checkpoint, guides: Sequence[Array] = (), stir: bool = False
 ) -> tuple[list[dict[str, Array]], bool]:
     """Each rival's `hf` and `mp2` energies and `occupied` orbitals, the likeliest first; and whether all converged.
 
-    `guides` take the place of the usual configurations.
+    `guides` take the place of the usual configurations. `stir`: look for lower fillings of a metal's d shell too.
     """
 
     def evaluate(start: Array | Determinant) -> dict[str, Any]:
@@ -44,18 +46,40 @@ def search(
         correlation = mp2(found.half, ActiveSpace.of(found))
         return {"hf": found.energy, "mp2": found.energy + correlation, "occupied": found.occupied}
 
-    states, complete = [], True
+    states, failure = [], None
     for index, start in enumerate(guides or _configurations(mol, solver, checkpoint / "guess")):
         try:
             states.append((checkpoint / index).once(partial(evaluate, start)))
-        except ChemistryError:
-            complete = False
+        except ChemistryError as error:
+            failure = error
     if not states:
-        with suppress(ChemistryError):
+        try:
             states.append(evaluate(solver.solve(mol, None)))
-    if not states:
-        raise ChemistryError("the SCF did not converge from any guess")
-    return _rivals(states), complete
+        except ChemistryError as error:
+            raise failure or error from None
+    for seed in range(_STIRRINGS * stir):
+        best = min(states, key=lambda state: float(state["mp2"]))
+        with suppress(ChemistryError):
+            if other := _refilled(solver, solver.solve(mol, best["occupied"]), seed):
+                states = _with_lower(states, evaluate(other))
+    return _rivals(states), failure is None
+
+
+def _refilled(solver: HartreeFock, found: Determinant, seed: int) -> Determinant | None:
+    """The minimum that random d orbitals lead to, if it is another one and not far above."""
+    mol = found.mol
+    start = stirred(mol, found.orbitals[None], occupations_of(mol, len(found.energies))[None], np.pi / 2, seed)
+    other = None if start is None else solver.descend(mol, start[0, :, : mol.nelec[0]])
+    if other is None or abs(other.energy - found.energy) < _DEGENERATE or other.energy > found.energy + _RIVAL_WINDOW:
+        return None
+    return solver.solve(mol, other.occupied, hold=False)
+
+
+def _with_lower(states: list[dict[str, Array]], new: dict[str, Array]) -> list[dict[str, Array]]:
+    """`new` joins them only if MP2 puts it lowest, and then ousts those that Hartree-Fock puts above it too."""
+    if any(new["mp2"] > state["mp2"] - _DEGENERATE for state in states):
+        return states
+    return [new, *(state for state in states if state["hf"] < new["hf"])]
 
 
 def _rivals(states: list[dict[str, Array]]) -> list[dict[str, Array]]:

@@ -24,7 +24,7 @@ _PRECISELY_EXACT = 100
 
 def state(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     solver = HartreeFock(mol, Factors(mol, task.basis, workspace.shelf))
-    rivals, complete = search(mol, solver, workspace.checkpoint, guides)
+    rivals, complete = search(mol, solver, workspace.checkpoint, guides, bool(task.option("stirred")))
     energies = {method: float(rivals[0][method]) for method in ("hf", "mp2")}
     orbitals = tuple(pack(rival["occupied"], task.basis) for rival in rivals)
     notes = [] if complete else [RIVAL_FAILED]

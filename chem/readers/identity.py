@@ -7,7 +7,7 @@ import numpy as np
 
 from ccladder.chem.candidates import NO_STRUCTURE, Candidate, Frame
 from ccladder.chem.complexes.typed import has_open_isomers
-from ccladder.chem.elements import has_metal
+from ccladder.chem.elements import has_metal, hund_multiplicity
 from ccladder.chem.errors import InputError
 from ccladder.chem.properties import State, electron_count, spin_problem
 from ccladder.chem.readers.entries import Entry
@@ -113,9 +113,8 @@ def _states_of_frames(found: dict[str, Any], frames: tuple[Frame, ...]) -> dict[
 
 def _usual_spin(symbols: tuple[str, ...], charge: int, lewis: Lewis | None) -> int | None:
     electrons = electron_count(symbols, charge)
-    if len(symbols) == 1:  # Hund's rule for the p shell
-        p = next((electrons - start for start in (4, 12, 30, 48, 80) if 0 <= electrons - start <= 6), None)
-        return 1 + (electrons % 2 if p is None else min(p, 6 - p))
+    if len(symbols) == 1:
+        return hund_multiplicity(symbols[0], charge)
     if charge == 0 and tuple(sorted(symbols)) in HIDDEN_TRIPLETS:
         return 3
     if lewis is None:

@@ -65,4 +65,4 @@ def recipes(spec: Spec) -> dict[str, Recipe]:
     if reference.parts:
         raise InputError(f"reference: {reference} is only an estimate, about 5 kcal/mol off; put it in --ladder")
     found = {name: recipe_for(prop, parse_level(name), reference) for name in (*(spec.ladder or ()), spec.reference)}
-    return {name: replace(recipe, xtb_for_metals=spec.revision < 2) for name, recipe in found.items()}
+    return {name: replace(recipe, revision=spec.revision) for name, recipe in found.items()}

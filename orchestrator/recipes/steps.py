@@ -58,6 +58,8 @@ class Steps:
     #: Some state is an anion, so all get diffuse functions.
     anionic: bool = False
     all_electron: bool = False
+    #: Look for lower fillings of a metal's d shell than B3LYP's.
+    stirred: bool = True
     notes: dict[str, None] = field(default_factory=dict)
 
     def note(self, text: str) -> None:
@@ -99,12 +101,13 @@ class Steps:
     ) -> Result:
         task = self.task(kind, state, geometry, method, basis).having(all_electron=self.all_electron, **options)
         source, result = self._ground_state(state, geometry, self.level)
-        if (source.basis, source.options) == (task.basis, task.options) and method in result.energies:
+        alike = source.basis == task.basis and source.having(stirred=True).options == task.having(stirred=True).options
+        if alike and method in result.energies:
             return result
         return self.run(_guided(task, source, result))
 
     def _d_shell(self, state: State, geometry: Geometry) -> tuple[Calculation, Result]:
-        """A metal's state is B3LYP's stable solution, at every level (Duan, Chu, Nandy and Kulik, 2022)."""
+        """Every level of a metal starts from B3LYP's solution (Duan, Chu, Nandy and Kulik, 2022)."""
         try:
             task = self.task("state", state, geometry, DEFAULT_GEOMETRY.method, DEFAULT_GEOMETRY.basis)
         except InputError:
@@ -116,7 +119,7 @@ class Steps:
         basis = search_basis(self.basis_name(level.basis or DZ), geometry.symbols)
         search = self.task("state", state, geometry, "mp2", basis)
         if has_metal(geometry.symbols):
-            search = _guided(search, *self._d_shell(state, geometry))
+            search = _guided(search.having(stirred=self.stirred), *self._d_shell(state, geometry))
         result = self.run(search)
         if len(result.orbitals) == 1 or (self.rough and not level.is_coupled_cluster):
             return search, result

@@ -21,6 +21,7 @@ from ccladder.orchestrator.recipes.diagnostics import Diagnostics
 from ccladder.orchestrator.recipes.energies import G4_GEOMETRY, state_energy
 from ccladder.orchestrator.recipes.geometries import Geometries, has_fixed_helium
 from ccladder.orchestrator.recipes.steps import Lookup, Needs, Steps, together
+from ccladder.orchestrator.settings.spec import REVISION
 from ccladder.workers import g4_basis
 from ccladder.workers.basis import resolve
 from ccladder.workers.failures import BONDS_CHANGED, ChemistryError
@@ -42,8 +43,8 @@ class Recipe:
     rough: bool = False
     #: The geometry level that the campaign's reference names.
     reference_geometry: Level | None = None
-    #: Campaigns of the first revision gave a metal's rungs GFN2-xTB geometries too, and their models expect them.
-    xtb_for_metals: bool = False
+    #: A stored campaign keeps the meaning that its values have.
+    revision: int = REVISION
 
     def geometry_level(self, candidate: Candidate) -> Level | None:
         """None: the input's geometries, as given.
@@ -58,7 +59,7 @@ class Recipe:
             return self.level.geometry
         if not self.reference_geometry and not candidate.unrefined and given_geometries(candidate, self.prop):
             return None
-        if self.rough and (self.xtb_for_metals or not has_metal(candidate.symbols)):
+        if self.rough and (self.revision < 2 or not has_metal(candidate.symbols)):
             return Level(XTB)
         return self.reference_geometry or (HELIUM_GEOMETRY if has_fixed_helium(candidate) else DEFAULT_GEOMETRY)
 
@@ -87,7 +88,8 @@ class Evaluation:
         self.prop, self.level, self.candidate = recipe.prop, recipe.level, candidate
         self.terms = recipe.prop.terms(candidate)
         self.states = [state for term in self.terms for state in term.states]
-        self.steps = Steps(lookup, recipe.level, recipe.rough, any(state.charge < 0 for state in self.states))
+        anionic = any(state.charge < 0 for state in self.states)
+        self.steps = Steps(lookup, recipe.level, recipe.rough, anionic, stirred=recipe.revision > 2)
         optimiser, composite = recipe.geometry_level(candidate), recipe.level.method == G4MP2
         self.geometries = Geometries(self.steps, candidate, self.states[0], optimiser, precise=composite)
         self.vibrates = composite or recipe.prop.zpe

@@ -21,7 +21,8 @@ from ccladder.orchestrator.settings.options import (
     validated,
 )
 
-REVISION = 2
+#: 2 gave a metal's rungs the reference's geometries, and 3 the search of its d shell.
+REVISION = 3
 DEFAULT_TARGET = "1 kcal/mol"
 #: What a resume may change. The rest gives the stored results their meaning.
 ADJUSTABLE = {

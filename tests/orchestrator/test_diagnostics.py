@@ -11,8 +11,8 @@ from hypothesis import given as forall
 from hypothesis import strategies as st
 from pyscf import cc, gto, mp, scf
 
-from ccladder.chem.dissociation import hund_multiplicity, pieces
-from ccladder.chem.elements import SYMBOLS
+from ccladder.chem.dissociation import pieces
+from ccladder.chem.elements import SYMBOLS, hund_multiplicity
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import Level
 from ccladder.chem.multireference import verdict

@@ -10,7 +10,13 @@ from ccladder.chem.properties import PROPERTIES
 from ccladder.orchestrator.recipes import Recipe
 from ccladder.workers import dft
 from ccladder.workers.basis import dunning, molecule, resolve
+from ccladder.workers.cc.orbitals import ActiveSpace
+from ccladder.workers.failures import ChemistryError
+from ccladder.workers.fitting import Factors
 from ccladder.workers.functionals import solver
+from ccladder.workers.hartree_fock import HartreeFock
+from ccladder.workers.states import search
+from ccladder.workers.workspace import Checkpoint, Shelf
 
 FLUORIDE = replace(given("Mn 0 0 0 F 0 0 1.95 He 0 2.1 0 He 2.1 0 0", 1, 6), unrefined=True, oxidation_state=2)
 
@@ -55,9 +61,40 @@ def test_a_metals_rungs_share_the_references_geometry():
     assert [rung.geometry_name(candidate) for candidate in (FLUORIDE, organic)] == ["b3lyp/lacvp*", "gfn2-xtb"]
 
 
-def test_a_solution_with_a_deep_hole_is_known_for_an_excited_one():
+def test_the_search_finds_a_lower_d_shell_than_the_saddle_point_that_it_is_given():
+    mol = molecule(given("Mn 0 0 0").frames[0].geometry, 3, 1, resolve("6-31g", ["Mn"]))
+    field = scf.RHF(mol.copy().set(symmetry="D2h").build())
+    lowest = field.set(irrep_nelec={"Ag": 8, "B1g": 2}).kernel()  # z² and xy
+    saddle = field.reset().set(irrep_nelec={"Ag": 6, "B2g": 2, "B3g": 2}).run()
+    assert saddle.e_tot > lowest + 0.03
+    solver = HartreeFock(mol, Factors(mol, resolve("6-31g", ["Mn"]), Shelf()))
+    guide = saddle.mo_coeff[:, saddle.mo_occ > 0]
+    (stuck,), (found,) = (search(mol, solver, Checkpoint(), [guide], stir)[0] for stir in (False, True))
+    assert (stuck["hf"], found["hf"]) == pytest.approx((saddle.e_tot, lowest), abs=1e-4)
+
+
+@pytest.mark.parametrize("multiplicity", [1, 3])
+def test_a_metals_dft_state_is_a_stable_solution_of_pyscfs(multiplicity):
+    mol = molecule(given("Mn 0 0 0 He 0 0 1.9").frames[0].geometry, 3, multiplicity, resolve("6-31g", ["Mn", "He"]))
+    found = dft.ground_state(solver(mol, "b3lyp", grid=1))
+    gradient, curvature, _ = found.newton().gen_g_hop(found.mo_coeff, found.mo_occ)
+    assert found.energy_tot() == pytest.approx(found.e_tot, abs=1e-8)
+    assert np.linalg.norm(gradient) < 1e-3
+    assert np.linalg.eigvalsh([curvature(unit) for unit in np.eye(len(gradient))])[0] > -2e-3
+
+
+def test_an_excited_determinant_gets_no_correlation_energy():
     mol = molecule(given("Zn 0 0 0").frames[0].geometry, 2, 1, resolve("6-31g", ["Zn"]))
-    field = dft.converge(solver(mol, "pbe", grid=1), None)
-    assert not dft._is_excited(field)
-    field.mo_occ[[8, 14]] = 0, 2
-    assert dft._is_excited(field)
+    solver = HartreeFock(mol, Factors(mol, resolve("6-31g", ["Zn"]), Shelf()))
+    ground = solver.solve(mol, None)
+    excited = solver.solve(mol, ground.orbitals[:, [*range(13), 14]])
+    with pytest.raises(ChemistryError, match="excited state"):
+        ActiveSpace.of(excited)
+
+
+def test_a_stored_campaign_keeps_the_search_that_it_began_with():
+    ion, recipe = given("Mn 0 0 0 He 0 0 2.1", 2, 6), Recipe(PROPERTIES["energy"], parse_level("mp2/6-31g"))
+    old, new = [], []
+    replace(recipe, revision=2).evaluate(ion, recording(old)), recipe.evaluate(ion, recording(new))
+    assert [(task.kind, task.options) for task in old] == [("state", ())] * 2
+    assert [task.options for task in new] == [(), (("stirred", "True"),)]

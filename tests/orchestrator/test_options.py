@@ -107,7 +107,7 @@ def test_a_campaign_of_the_first_revision_keeps_its_recipes_or_says_why_it_canno
             return campaign, stored_spec(store)
 
     plain, spec = as_released(create("plain", "mp2/def2-svp"))
-    assert recipes(spec.changed({"budget": 5, "reference": "MP2/def2-SVP"}))["pbe/def2-svp"].xtb_for_metals
+    assert recipes(spec.changed({"budget": 5, "reference": "MP2/def2-SVP"}))["pbe/def2-svp"].revision == 1
     with pytest.raises(InputError, match="at GFN2-xTB geometries"):
         create("next", "mp2/def2-svp", start_from=plain.dir)
     stale, _ = as_released(create("stale", "mp2/cc-pvdz-dk"))

@@ -18,7 +18,9 @@ from ccladder.workers.fitting import Factors
 from ccladder.workers.workspace import Workspace
 
 DIIS_DEPTH = 6
-#: The recovery sequence: level shift in Eh, iterations. Each starts afresh.
+_LARGEST_AMPLITUDE = 1.1  # a perfect diradical has 1; beyond that, (T) is off by hundreds of kcal/mol
+#: The recovery sequence: level shift in Eh, iterations. Each starts afresh, and ends early if a third of its
+#: iterations do not halve the error.
 _ATTEMPTS = ((0.0, 60), (0.3, 120), (1.0, 240))
 
 
@@ -53,6 +55,8 @@ def coupled_cluster(
     amplitudes = equations.unflatten(torch.from_numpy(solved["amplitudes"]).to(workspace.device))
     found["ccsd"] = equations.energy(amplitudes)
     found |= _diagnostics(space, equations, amplitudes)
+    if (largest := max(found["largest_t1"], found["largest_t2"])) > _LARGEST_AMPLITUDE:
+        raise ChemistryError(f"another determinant outweighs the reference (its amplitude is {largest:.2f})")
     if with_triples:
         equations.integrals.forget_ladder()
         found["ccsd(t)"] = found["ccsd"] + triples(space, equations, amplitudes, workspace.checkpoint / "triples")
@@ -67,11 +71,14 @@ def _solve(equations: Equations, workspace: Workspace, precision: Precision) -> 
         if vector is None:
             vector = equations.flatten(equations.first_order()).cpu().numpy()
         amplitudes = equations.unflatten(torch.from_numpy(vector).to(workspace.device))
-        energy, diis = np.inf, Diis(DIIS_DEPTH, workspace.shelf)
+        energy, diis, sizes = np.inf, Diis(DIIS_DEPTH, workspace.shelf), [np.inf]
+        patience = iterations // 3
         for _ in range(iterations):
             step = equations.step(amplitudes, shift).cpu().numpy()
             size = float(np.linalg.norm(step)) * (1 + shift)
-            if not size < 100:  # diverged, or not a number
+            sizes.append(min(size, sizes[-1]))
+            stalled = len(sizes) > patience and sizes[-1] > max(sizes[-1 - patience] / 2, precision.step)
+            if stalled or not size < 100:  # or diverged, or not a number
                 break
             vector = diis.extrapolate(vector + step, step)
             del step
@@ -80,7 +87,7 @@ def _solve(equations: Equations, workspace: Workspace, precision: Precision) -> 
             previous, energy = energy, equations.energy(amplitudes)
             if size < precision.step and abs(energy - previous) < precision.energy:
                 return {"amplitudes": vector}
-    raise ChemistryError("CCSD did not converge, even with level shifts")
+    raise ChemistryError("CCSD did not converge, even with level shifts; the state is probably multireference")
 
 
 def _diagnostics(space: ActiveSpace, equations: Equations, t: Amplitudes) -> dict[str, float]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pyscf.data.elements import chemcore
 
 from ccladder.workers.cc.algebra import per_spin
+from ccladder.workers.failures import ChemistryError
 from ccladder.workers.hartree_fock import Determinant
 from ccladder.workers.workspace import Checkpoint
 
@@ -63,6 +64,8 @@ class ActiveSpace:
         mol, frozen = determinant.mol, frozen_count(determinant.mol)
         focks = [fock[frozen:, frozen:] for fock in determinant.focks]
         spins = per_spin(mol.spin == 0, lambda s: Spin.of(focks[s], mol.nelec[s] - frozen))
+        if any(spin.gaps.max(initial=-1) > 0 for spin in spins):  # perturbation theory would divide by about zero
+            raise ChemistryError("Hartree-Fock leaves an orbital empty below a filled one, so it is an excited state")
         return cls(determinant.orbitals[:, frozen:], spins, spins[0].electrons)
 
     @classmethod

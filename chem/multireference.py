@@ -51,6 +51,6 @@ def verdict(found: Mapping[str, float], metal: bool, multiplicity: int) -> str:
         return f"Single-reference: {len(tested)} of {len(tested)} diagnostics are within the cutoffs for {kind}.{weak}"
     severe = not metal and any(abs(found.get(name, 0)) > limit for name, limit in _SEVERE.items())
     reasons = ", ".join(f"{LABELS[name]} is {found[name]:.3g} (cutoff {limits[name]:g})" for name in past)
-    if severe or 2 * len(past) >= len(tested):
+    if severe or len(past) >= max(len(tested) / 2, min(len(tested), 2)):
         return f"Multireference: {reasons}. Do not trust CCSD(T) to 1 kcal/mol."
     return f"Borderline: {reasons}, and {len(tested) - len(past)} others are within the cutoffs for {kind}."

@@ -16,23 +16,24 @@ from ccladder.orchestrator.commands.common import (
     print_json,
     records,
     require_any,
+    save,
     show_values,
 )
 
 app = typer.Typer()
 
-UpTo = Annotated[str | None, typer.Option(help="dft, mp2, ccsd(t) or casscf. Default: ccsd(t), or dft with --from.")]
-Basis = Annotated[str | None, typer.Option(help="Default: tz-dz for metal complexes, and otherwise dz.")]
-Active = Annotated[str, typer.Option(metavar="N,N", help="The sizes of CASSCF's active spaces.")]
-AllElectron = Annotated[bool, typer.Option("--all-electron", help="Correlate the core too.")]
+UpTo = Annotated[str | None, a.option("dft, mp2, ccsd(t) or casscf. Default: ccsd(t), or dft with --from.", "METHOD")]
+Basis = Annotated[str | None, a.option("Default: tz-dz for metal complexes, and otherwise dz.", "NAME")]
+Active = Annotated[str, a.option("The sizes of CASSCF's active spaces. Default: 10,12,14.", "N,N")]
+AllElectron = Annotated[bool, a.flag("--all-electron", "Correlate the core too.")]
 Learned = Annotated[
-    Path | None, typer.Option("--from", metavar="DIR", help="Predict the dearer ones from this campaign's results.")
+    Path | None, a.option("Predict the dearer ones from this campaign's results.", "DIR", None, "--from")
 ]
 
 
 def _print_diagnosis(row: dict[str, Any]) -> None:
     state = f", charge {row['charge']}, multiplicity {row['multiplicity']}" if row["multiplicity"] else ""
-    display.out.print(f"{row['id']}{state}, in {row['basis']}")
+    display.out.print(f"{display.inert(row['id'])}{state}, in {row['basis']}")
     for name, value in row["diagnostics"].items():
         if value is not None:
             display.out.print(f"  {LABELS[name]:<13}{value:9.4f}{'  predicted' * (name in row['predicted'].split())}")
@@ -76,10 +77,7 @@ def diagnose(
         {key: value for key, value in row.items() if key not in names} | {"diagnostics": {n: row[n] for n in names}}
         for row in records(table)
     ]
-    if output:
-        from ccladder.orchestrator.watching.export import write_table
-
-        write_table(table, output)
+    save(table, output, as_json)
     if as_json:
         print_json(rows)
     for row in rows if not (as_json or output) else ():

@@ -79,7 +79,9 @@ class Model:
             covered = sizes <= (np.inf if self.reach is None else self.reach)
         excess = np.where(covered, 1, np.maximum(sizes / growth.heavy_atoms(self.labels.features).max(), 1))
         spread = found.spread * excess**self.exponent if (excess > 1).any() else found.spread
-        outside = (found.distance > _FAR) | self._has_new_element(features) | (excess > 1)
+        outside = (
+            (found.distance > _FAR) | self._has_new_element(features) | self._has_new_state(features) | (excess > 1)
+        )
         lower, upper = found.mean - self.half_width * spread, found.mean + self.half_width * spread
         return Forecast(found.mean, lower, upper, spread, found.distance, outside, found.nearest)
 
@@ -94,6 +96,14 @@ class Model:
         seen = block_of(self.labels.features, "composition").any()
         new = block_of(features, "composition").drop(columns=seen.index[seen], errors="ignore")
         return new.any(axis=1).to_numpy(bool)
+
+    def _has_new_state(self, features: pd.DataFrame) -> Mask:
+        """A charge or a spin that no label has, as a radical among closed shells."""
+        seen, own = block_of(self.labels.features, "state").align(block_of(features, "state"), axis=1, fill_value=0)
+        new = np.zeros(len(features), dtype=bool)
+        for name in seen:
+            new |= ~np.isin(own[name], seen[name])
+        return new
 
 
 _LEARNERS = (Kernel, Process, Blend, Network, GraphNetwork, Convolution, Schedule)

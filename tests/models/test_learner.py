@@ -90,13 +90,15 @@ def test_very_many_labels_are_divided_into_cells(make_pool, imported, monkeypatc
     assert len(advice.picks) > 50 and min(pick.row for pick in advice.picks) >= 400
 
 
-def test_far_candidates_and_new_elements_are_outside_the_domain(make_pool, fit):
+def test_far_candidates_new_elements_and_new_spins_are_outside_the_domain(make_pool, fit):
     pool, truth = make_pool()
     fitted = fit(pool, truth)[1]
     features = pool.features.iloc[[0, 0, 0]].reset_index(drop=True).assign(**{"composition/Br": [0, 0, 1]})
     features.loc[1, ["cdracs/0", "cdracs/1"]] = 30
     forecast = fitted.forecast(features, pool.cheap.iloc[[0, 0, 0]])
     assert forecast.outside.tolist() == [False, True, True]
+    radical = features[:1].assign(**{"state/start-multiplicity": 2})
+    assert fitted.forecast(radical, pool.cheap[:1]).outside.all()
     assert forecast.spread[1] > 3 * forecast.spread[0]
     assert fitted.forecast(pool.features, pool.cheap).outside.mean() < 0.05
 

@@ -8,6 +8,8 @@ from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 
 _WINDOW_SLACK = 0.05  # of the hits
 _LEAST_SLACK = 0.5  # candidates
+#: Widens the intervals. Rows are left unlabelled, and a search ends, where the model happens to be too sure.
+CAUTION = 1.25
 
 
 def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
@@ -15,7 +17,7 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     unknown = np.isnan(known)
     sign = -1 if hits.count is not None and hits.highest else 1
     values = sign * np.where(unknown, forecast.mean, known)
-    scale = np.where(unknown, (forecast.upper - forecast.lower) / 2 / ERRORS.ppf(0.95), 0) + 1e-7
+    scale = np.where(unknown, CAUTION * (forecast.upper - forecast.lower) / 2 / ERRORS.ppf(0.95), 0) + 1e-7
 
     def below(edge: float) -> Floats:
         return error_below((edge - values) / scale)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ccladder.models.adviser import Adviser
 from ccladder.models.decisions.calibration import ERRORS, error_below
-from ccladder.models.decisions.screening import screen
+from ccladder.models.decisions.screening import CAUTION, screen
 from ccladder.models.records import Forecast, Goal, Hits
 
 
@@ -23,7 +23,7 @@ def test_the_closed_form_is_the_errors_distribution():
 def test_probabilities_are_calibrated(hits):
     rng = np.random.default_rng(0)
     mean = rng.uniform(-8, 8, 8000)
-    truth = mean + ERRORS.rvs(len(mean), random_state=rng)
+    truth = mean + CAUTION * ERRORS.rvs(len(mean), random_state=rng)
     ranks = (-truth if hits.highest else truth).argsort().argsort()
     actual = ranks < hits.count if hits.count else (hits.low <= truth) & (truth <= hits.high)
     found = screen(hits, forecast(mean), np.full(len(mean), np.nan))

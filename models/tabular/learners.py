@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn import ensemble, gaussian_process, linear_model, neural_network, svm
+from sklearn import ensemble, gaussian_process, linear_model, neural_network, svm, tree
 from sklearn.gaussian_process import kernels
 from sklearn.model_selection import GroupKFold
 
@@ -17,6 +17,7 @@ from ccladder.models.tabular.product import ProductProcess
 
 _KERNEL_ROWS = 3000  # a kernel learner costs the cube of its rows, so it takes a sample of a larger table
 _TUNING_ROWS = 300
+_TREES = 100
 _PENALTIES = np.logspace(-4, 2, 13)  # of a ridge, per row
 
 
@@ -82,15 +83,12 @@ def _sparse(l1_ratio: float, lesson: Lesson) -> Linear:
     return _linear(linear_model.ElasticNetCV(l1_ratio=l1_ratio, cv=lesson.splits, **settings), lesson)
 
 
-def grown_forest(lesson: Lesson) -> Any:
-    rows = _KERNEL_ROWS if len(lesson.y) > _KERNEL_ROWS else None
-    settings = {"max_features": lesson.tried_features, "max_samples": rows, "random_state": lesson.seed}
-    return ensemble.RandomForestRegressor(100, **settings).fit(lesson.x, lesson.y)
-
-
-def _forest(lesson: Lesson) -> Trees:
-    trees = grown_forest(lesson).estimators_
-    return Trees.of(trees, 1 / len(trees), 0.0)
+def grown_forest(lesson: Lesson) -> list[Any]:
+    """A random forest's trees. On a small table RandomForestRegressor spends most of its time setting each one up."""
+    rng, x, size = np.random.RandomState(lesson.seed), np.asfortranarray(lesson.x, dtype=np.float32), len(lesson.y)
+    samples = (np.bincount(rng.randint(size, size=min(size, _KERNEL_ROWS)), minlength=size) for _ in range(_TREES))
+    sapling = partial(tree.DecisionTreeRegressor, max_features=lesson.tried_features, random_state=rng)
+    return [sapling().fit(x, lesson.y, counts.astype(float), check_input=False) for counts in samples]
 
 
 def _boosting(lesson: Lesson) -> Trees:
@@ -177,7 +175,7 @@ LEARNERS: dict[str, Callable[[Lesson], Predictor]] = {
     "additive-process": _additive_process,
     "gaussian-process": _gaussian_process,
     "support-vector": _support_vector,
-    "random-forest": _forest,
+    "random-forest": lambda lesson: Trees.of(grown_forest(lesson), 1 / _TREES, 0.0),
     "gradient-boosting": _boosting,
     "mlp": _perceptron,
 }

@@ -21,7 +21,7 @@ def _only(lesson: Lesson, columns: Indices) -> Lesson:
 
 def importance(lesson: Lesson, keep: int | None) -> Indices:
     """Drop what a forest hardly uses, and what is correlated with something that it uses more."""
-    shares = grown_forest(lesson).feature_importances_
+    shares = np.mean([tree.feature_importances_ for tree in grown_forest(lesson)], axis=0)
     order = np.argsort(-shares, kind="stable")
     return distinct(lesson.x, order[: max((shares >= _LEAST_IMPORTANCE).sum(), 1)], 0.9)[:keep]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from rdkit import Chem
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from ccladder.chem.dative import metals_of
@@ -21,7 +22,7 @@ def steric_factors(molecule: Any) -> dict[str, float]:
     """The mean over the arms, or zeros where there is none."""
     arms = []
     for ring in _arms(molecule):
-        sizes = [_substituent(molecule, ring, atom) for atom in ring[1:]]
+        sizes = _substituents(molecule, ring)
         # C6 is the larger ortho position, and the meta ones break a tie.
         arms.append(np.ravel(max(sizes, sizes[::-1], key=lambda way: (way[4], way[3]))))
     means = np.mean(arms, axis=0) if arms else np.zeros(len(_NAMES))
@@ -36,16 +37,17 @@ def _arms(molecule: Any) -> Iterator[list[int]]:
             yield ring
 
 
-def _substituent(molecule: Any, ring: list[int], start: int) -> Triple:
-    radii = np.array([covalent_radius(atom.GetSymbol()) for atom in molecule.GetAtoms()])
-    lengths = Chem.GetAdjacencyMatrix(molecule) * (radii[:, None] + radii)
-    lengths[:, ring] = 0  # no walk leads back into the ring
-    lengths[:, [atom.GetIdx() for atom in molecule.GetAtoms() if atom.GetAtomicNum() == 1]] = 0
-    steps = dijkstra(lengths, indices=start, unweighted=True)
-    reached = np.flatnonzero(np.isfinite(steps) & (steps > 0))
-    if not len(reached):
-        return 0.0, 0, 0
-    atoms = [molecule.GetAtomWithIdx(int(index)) for index in reached]
-    saturated = sum(atom.GetSymbol() == "C" and atom.GetTotalDegree() == 4 for atom in atoms)
-    length = round(float(dijkstra(lengths, indices=start)[reached].max()), 6)
-    return length, int(np.bincount(steps[reached].astype(int)).max()), saturated
+def _substituents(molecule: Any, ring: list[int]) -> list[Triple]:
+    """At each position but the ipso one."""
+    atoms = list(molecule.GetAtoms())
+    symbols = np.array([atom.GetSymbol() for atom in atoms])
+    saturated = (symbols == "C") & (np.array([atom.GetTotalDegree() for atom in atoms]) == 4)
+    radii = np.array([covalent_radius(symbol) for symbol in symbols.tolist()])
+    bonds = Chem.GetAdjacencyMatrix(molecule) * (radii[:, None] + radii)
+    bonds[:, ring] = bonds[:, symbols == "H"] = 0  # no walk leads back into the ring
+    graph, sizes = csr_array(bonds), []
+    for steps, lengths in zip(*(dijkstra(graph, indices=ring[1:], unweighted=u) for u in (True, False)), strict=True):
+        reached = np.isfinite(steps) & (steps > 0)
+        width = np.bincount(steps[reached].astype(int)).max(initial=0)
+        sizes.append((round(float(lengths[reached].max(initial=0)), 6), int(width), int(saturated[reached].sum())))
+    return sizes

@@ -34,7 +34,6 @@ def design_of(x):
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("random-forest", ensemble.RandomForestRegressor),
         ("gradient-boosting", ensemble.GradientBoostingRegressor),
         ("support-vector", svm.SVR),
         ("gaussian-process", gaussian_process.GaussianProcessRegressor),
@@ -45,6 +44,17 @@ def test_the_saved_arrays_predict_as_scikit_learn_does(name, kind, monkeypatch):
     monkeypatch.setattr(kind, "fit", lambda self, *data: made.append(self) or fit(self, *data))
     predictor, new = LEARNERS[name](lesson_of()), lesson_of(seed=1).x
     assert predictor.predict(new) == pytest.approx(made[-1].predict(new), abs=1e-8)
+
+
+def test_the_forest_is_its_trees_and_is_as_near_scikit_learns_as_two_of_those_are():
+    lesson, new = lesson_of(), lesson_of(seed=1).x
+    ours = LEARNERS["random-forest"](lesson).predict(new)
+    assert ours == pytest.approx(np.mean([tree.predict(new) for tree in learners.grown_forest(lesson)], axis=0))
+    first, second = (
+        ensemble.RandomForestRegressor(max_features=lesson.tried_features, random_state=seed).fit(lesson.x, lesson.y)
+        for seed in (1, 2)
+    )
+    assert np.std(ours - first.predict(new)) < 1.5 * np.std(second.predict(new) - first.predict(new))
 
 
 def test_the_perceptron_keeps_its_fit_to_the_training_rows(monkeypatch):
@@ -70,7 +80,7 @@ def test_the_process_has_the_gradient_of_its_likelihood(monkeypatch):
         assert cost(point)[1] == pytest.approx(approx_fprime(point, lambda at: cost(at)[0], 1e-6), abs=1e-3)
         raise StopIteration
 
-    monkeypatch.setattr(process, "minimize", check)
+    monkeypatch.setattr(product, "minimize", check)
     lesson = lesson_of(25)
     with pytest.raises(StopIteration):
         product._likeliest(lesson.x.round(), lesson.y, np.array([0, 0, 1, 2, 2]), np.array([0, 1, 1]))

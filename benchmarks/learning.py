@@ -37,6 +37,14 @@ def reference(table: Table, data: Path) -> pd.Series:
     return table.values(data)[table.reference]
 
 
+def headline(data: Path) -> Rows:
+    """The README's comparison."""
+    for strategy, seed in product(("default", "paper"), SEEDS):
+        with IP_ONE.campaign(data, target="none", budget=200, strategy=strategy, seed=seed) as campaign:
+            found = measure(campaign.resume(), reference(IP_ONE, data))
+        yield {"case": strategy, "seed": seed} | found
+
+
 def budgets(data: Path) -> Rows:
     for (table, target, budget), seed in product(CASES, SEEDS):
         with table.campaign(data, target="none", budget=budget, seed=seed) as campaign:
@@ -124,7 +132,7 @@ def tuning(data: Path) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (budgets, stops, screening, ladder, curves, tuning)}
+    parts = {part.__name__: part for part in (headline, budgets, stops, screening, ladder, curves, tuning)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()

@@ -1,5 +1,6 @@
 """How often `target-met` is true, on random parts of the public pools, also under hostile conditions."""
 
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ CONDITIONS = ("plain", "worst are slowest", "worst fail", "labels shuffled")
 TARGETS = {IP_ONE: ((1, 1.5), (8, 13)), IP_THREE: ((0.5, 1), (8, 13)), SPIN: ((1, 2), (10, 17))}
 _SIZES = (150, 300, 600)
 _SLOTS = 8
+_features = cache(Table.features)
 
 
 def hardness(pool: Pool, truth: Floats) -> Floats:
@@ -34,7 +36,7 @@ def trial(data: Path, table: Table, condition: str, strictness: int, seed: int) 
     rng = np.random.default_rng([seed, CONDITIONS.index(condition), strictness, len(table.cheap)])
     values = table.values(data)
     rows = rng.permutation(len(values))[: _SIZES[seed % len(_SIZES)]]
-    features, values = (frame.iloc[rows].reset_index(drop=True) for frame in (table.features(data), values))
+    features, values = (frame.iloc[rows].reset_index(drop=True) for frame in (_features(table, data), values))
     pool = Pool(features, values[list(table.cheap)], np.ones(len(rows), dtype=bool))
     truth = values[table.reference].to_numpy()
     world = World(truth)

@@ -11,7 +11,7 @@ from learning_pools import record
 from ccladder.models.decisions import stopping
 from ccladder.models.records import AUDIT, Floats, Request
 
-_RUNS = 200
+_RUNS = 500
 
 
 def error_at_stop(errors: Floats) -> float:

@@ -13,8 +13,8 @@ from ccladder.models.tabular.design import Design, Kind, Scaler
 from ccladder.models.tabular.pipeline import GUIDE, Fitted
 from ccladder.models.tabular.product import ProductProcess, levels
 
-_MOST_ENTRIES = 2000
-_SLACK = 1.25  # times the distance within which 95% of the training entries have a neighbour
+_PLENTY, _MOST_ENTRIES = 10, 2000
+_SLACK = 1.25  # times the distance within which 95% of the training entries have neighbours
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Territory:
             scaler = Scaler.of(design, (features.block == block) & (features.kind != Kind.FRAGMENT))
             if len(scaler.kept):
                 entries = np.random.default_rng(0).permutation(levels(scaler.apply(design))[0])[:_MOST_ENTRIES]
-                gaps = np.partition(cdist(entries, entries), 1, axis=1)[:, 1]
+                # The second nearest, or ligands that were each tried on two metals would leave no room for another.
+                gaps = np.sort(cdist(entries, entries), axis=1)[:, 2 if len(entries) >= _PLENTY else 1]
                 found.append(cls(block, scaler, entries, _SLACK * float(np.quantile(gaps, 0.95))))
         return tuple(found)
 

@@ -27,13 +27,19 @@ class TableModel:
         self.folder = FitFolder(dir)
 
     @classmethod
-    def fit(cls, table: "Source", value: str, dir: str | Path, progress: Stages | None = None, **options: Any) -> Self:
-        """Learn the column `value` from the others, validate the model, and save it with its report."""
+    def fit(
+        cls, table: "Source", value: str, dir: str | Path | None = None, progress: Stages | None = None, **options: Any
+    ) -> Self:
+        """Learn the column `value` from the others, validate the model, and save it with its report.
+
+        The folder is named after the table and the value, unless it is given.
+        """
+        from ccladder.chem.readers.entries import plain, stem
         from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular import fitting
         from ccladder.orchestrator.tabular.options import Fitting
 
-        model = cls(dir)
+        model = cls(dir or f"{stem(Path(table)) if isinstance(table, str | Path) else 'table'}-{plain(value)}-fit")
         fitting.fit(table, model.folder, validated(Fitting, given(options) | {"value": value}), progress or _quiet)
         return model
 
@@ -68,6 +74,6 @@ class TableModel:
         """The descriptors of each catalyst, with no model."""
         from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular.describing import describe
-        from ccladder.orchestrator.tabular.options import Choosing
+        from ccladder.orchestrator.tabular.options import Listing
 
-        return describe(input, validated(Choosing, given(options)), progress or _quiet)
+        return describe(input, validated(Listing, given(options)), progress or _quiet)

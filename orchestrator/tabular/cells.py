@@ -1,5 +1,6 @@
 """A table of experiments as text, and its cells as numbers, categories and molecules."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,10 +56,15 @@ class Cells:
         return matches[0] if len(matches) == 1 else None
 
     def need(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            names = ", ".join(list(self.text)[:30]) + ", …" * (len(self.text) > 30)
-            raise InputError(f"the table has no column {name!r}; it has {names or 'none'}")
+        """The column that the user means, who may leave out the units that its heading ends in."""
+        bare = [own for own in self.text if plain(re.sub(r"[(\[].*[)\]]\s*$", "", own)) == plain(name)]
+        if (found := self.find(name) or (bare[0] if len(bare) == 1 else None)) is None:
+            raise self.lack(name)
         return found
+
+    def lack(self, name: str) -> InputError:
+        names = ", ".join(list(self.text)[:30]) + ", …" * (len(self.text) > 30)
+        return InputError(f"the table has no column {name!r}; it has {names or 'none'}")
 
     def numbers(self, name: str) -> Floats:
         """A blank is NaN."""

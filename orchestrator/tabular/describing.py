@@ -9,12 +9,16 @@ from ccladder.models.tabular import molecular
 from ccladder.orchestrator.tabular import spatial
 from ccladder.orchestrator.tabular.cells import BLANK, Cells
 from ccladder.orchestrator.tabular.layout import read_content
-from ccladder.orchestrator.tabular.options import ELECTRONIC, SHAPE, Choosing, spread_of
+from ccladder.orchestrator.tabular.options import ELECTRONIC, SHAPE, Listing, spread_of
+from ccladder.orchestrator.tabular.roles import catalyst_names
 
 
-def describe(source: Source, options: Choosing, progress: Callable[[str], None]) -> pd.DataFrame:
-    entries, spread = read_entries(source), spread_of(options)
-    cells = Cells(entries, {key: [entry.known.get(key, "") for entry in entries] for key in ("id", "smiles")})
+def describe(source: Source, options: Listing, progress: Callable[[str], None]) -> pd.DataFrame:
+    entries = read_entries(source, id_column=options.id_column, smiles_column=options.smiles_column)
+    text = {key: [entry.known.get(key, "") for entry in entries] for key in ("id", "smiles")}
+    if not any(text["id"]) and (heading := catalyst_names(entries[0].columns)):
+        text["id"] = [entry.columns.get(heading, "") for entry in entries]
+    cells, spread = Cells(entries, text), spread_of(options)
     sets, (keys, problems) = options.sets(cells.has_structures, counts=False), cells.molecules("smiles")
     contents = []
     if set(sets) & molecular.SETS.keys():

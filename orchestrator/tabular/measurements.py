@@ -61,7 +61,7 @@ def _usable_rows(cells: Cells, options: Fitting) -> tuple[Cells, Roles, list[str
 def read(
     source: Source, options: Fitting, folder: Path, spread: Spread, progress: Callable[[str], None]
 ) -> Measurements:
-    cells, roles, notes = _usable_rows(Cells.read(source, [options.value], _MOST_ROWS), options)
+    cells, roles, notes = _usable_rows(Cells.read(source, [options.value, "smiles"], _MOST_ROWS), options)
     # Selection is for a model that can be read, which one of folded substructure counts cannot.
     sets = options.sets(cells.has_structures, counts=not options.plan().selects)
     progress("Describing the molecules")

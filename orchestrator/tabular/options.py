@@ -74,6 +74,11 @@ class Choosing(Describing):
         return usual if self.descriptors is None else self.descriptors
 
 
+class Listing(Choosing):
+    id_column: str | None = None
+    smiles_column: str | None = None
+
+
 class Fitting(Choosing):
     value: str
     group: str | None = None

@@ -36,7 +36,7 @@ def _cells(source: Source, layout: Layout) -> Cells:
         if found := cells.find(name) or (name == layout.catalyst and cells.find("smiles")):
             text[name] = text.pop(found, cells.text[found])
         elif name in wanted and (name != layout.group or name == layout.catalyst):
-            cells.need(name)
+            raise cells.lack(name)
     return replace(cells, text=text)
 
 
@@ -44,6 +44,10 @@ def _elements(molecules: list[str]) -> set[str]:
     return {
         atom.GetSymbol() for smiles in molecules if smiles != BLANK for atom in Chem.MolFromSmiles(smiles).GetAtoms()
     }
+
+
+def _noun(column: Column, layout: Layout) -> str:
+    return "catalyst" if column.name == layout.catalyst else column.name if column.block else "set of descriptors"
 
 
 def _strangeness(column: Column, content: Content, layout: Layout) -> list[str]:
@@ -60,12 +64,12 @@ def _strangeness(column: Column, content: Content, layout: Layout) -> list[str]:
         if column.role == "category" or key == BLANK:
             found[key] = f"{column.name} was never {key!r}" if key != BLANK else f"{column.name} is blank"
         elif new := _elements([key]) - (known := known or _elements(column.seen)):
-            found[key] = f"no {column.name} with {', '.join(sorted(new))} was measured"
+            found[key] = f"no {_noun(column, layout)} with {', '.join(sorted(new))} was measured"
     return [found.get(key, "") for key in content.cells]
 
 
 def _far(model: Model, layout: Layout, design: Design) -> Warnings:
-    names = {column.block: column.name if column.block else "set of descriptors" for column in layout.columns}
+    names = {column.block: _noun(column, layout) for column in layout.columns}
     far = {names[territory.block]: territory.distance(design) > 1 for territory in model.territories}
     return [[f"its {n} is unlike any that was measured" for n in far if far[n][row]] for row in range(len(design))]
 
@@ -145,6 +149,7 @@ def predict(source: Source, folder: FitFolder, options: Predicting, progress: Ca
             "id": [name or f"row-{row + 1}" for row, name in enumerate(names)],
             "smiles": cells.text.get(str(layout.catalyst), blank),
             **dict(zip(("value", "lower", "upper"), forecast, strict=True)),
+            "property": layout.value,
             "source": np.where(usable, np.where(list(map(bool, warnings)), "extrapolated", "predicted"), "failed"),
             "nearest": [layout.catalysts[own[0][0]].name if own else "" for own in near],
             "proximity": [own[0][1] if own else np.nan for own in near],

@@ -1,6 +1,7 @@
 """What each column of a table is for, and which one names the catalyst."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -60,6 +61,11 @@ def _role(name: str, cells: list[str]) -> Role:
 
 def _keys(cells: Cells, name: str, role: Role) -> list[str]:
     return cells.molecules(name)[0] if role == "molecule" else cells.categories(name)
+
+
+def catalyst_names(headings: Iterable[str]) -> str | None:
+    """The first that sounds like a column of catalysts' names."""
+    return next((name for name in headings if _CATALYST.fullmatch(plain(name)) and "smiles" not in plain(name)), None)
 
 
 def counters(cells: Cells) -> set[str]:

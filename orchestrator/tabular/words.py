@@ -17,10 +17,18 @@ def protocol(found: dict[str, Any]) -> str:
     return f"{found['name']} reports {figures} for {found['model']}. That is optimistic: {found['why']}."
 
 
+def _leaned_on(explanation: dict[str, Any]) -> str:
+    """The columns that matter most, each molecule with its leading descriptors."""
+    columns, parts = (
+        [e["name"] for e in explanation[key] if e["importance"] > 0] for key in ("columns", "descriptors")
+    )
+    own = {name: [p.removeprefix(f"{name}: ") for p in parts if p.startswith(f"{name}: ")][:3] for name in columns[:4]}
+    return "; ".join(f"{name}: {', '.join(leading)}" if leading else name for name, leading in own.items())
+
+
 def in_terminal(summary: dict[str, Any]) -> str:
     shuffled, random = summary["shuffled"], summary["random_splits"]
     scores = f"RMSE {number(summary['rmse'])}, mean error {number(summary['mae'])}, R² {summary['r2']:.2f}"
-    leaned_on = [each["name"] for each in summary["explanation"]["columns"][:4] if each["importance"] > 0]
     fields = {
         "Data": f"{summary['rows']:,} values of {summary['value']} in {summary['groups']:,} groups",
         "Model": summary["model"],
@@ -30,7 +38,7 @@ def in_terminal(summary: dict[str, Any]) -> str:
         "Random splits": random
         and f"RMSE {number(random['rmse'])}. Optimistic: it holds only for new conditions with known catalysts",
         "Protocol": summary["protocol"] and protocol(summary["protocol"]),
-        "Leans on": ", ".join(leaned_on) if summary["skill"] else "",
+        "Leans on": _leaned_on(summary["explanation"]) if summary["skill"] else "",
         "Report": summary["report"],
     }
     lines = (f"  {name:<15}{text}" for name, text in fields.items() if text)

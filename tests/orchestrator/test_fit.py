@@ -87,7 +87,7 @@ def test_predictions_have_intervals_and_domain_warnings(model):
     changes = [{}, {"celsius": 200}, {"activator": "TEAL"}, {"smiles": "CP(C)(C)->[Ni](Cl)Cl"}, {"smiles": "C(("}]
     found = model.predict(pd.DataFrame([usual | change for change in changes]))
     assert found["source"].tolist() == ["predicted", *["extrapolated"] * 3, "failed"]
-    reasons = ["", "celsius is outside the range", "never 'teal'", "with Ni, P was measured", "not a valid SMILES"]
+    reasons = ["", "celsius is outside the range", "never 'teal'", "no catalyst with Ni, P was", "not a valid SMILES"]
     assert all(reason in note for reason, note in zip(reasons, found["note"], strict=True))
     widths = found["upper"] - found["lower"]
     assert widths[3] > 1.3 * widths[0]
@@ -238,6 +238,18 @@ def test_one_catalyst_under_eleven_conditions(tmp_path):
     summary = TableModel.fit(K_VALUES, "k", tmp_path, **QUICK, ignore="k_predicted_in_paper").summary()
     assert (summary["group"], summary["groups"], len(summary["inputs"])) == (None, 11, 5)
     assert any("logarithms" in note and "catalyst_umol" in note for note in summary["notes"])
+
+
+def test_a_heading_may_be_named_without_its_units_and_names_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = small().assign(smiles=["CCO", "CCN", "CCS", "CCF", "CCC"] * 3)
+    table.rename(columns={"k": "Activity (kg/mol h)", "celsius": "T (°C)"}).to_csv("runs.csv", index=False)
+    model = TableModel.fit("runs.csv", "activity", **QUICK)
+    assert model.folder.path.name == "runs-activity-fit"
+    assert model.predict("runs.csv")["property"][0] == "Activity (kg/mol h)"
+    with pytest.raises(InputError, match="no column 'T"):
+        model.predict(table.rename(columns={"celsius": "T (K)"}))
+    assert TableModel.describe("runs.csv", descriptors="rdkit")["id"].tolist()[:2] == ["V", "W"]
 
 
 def test_describe_gives_each_row_its_descriptors_or_a_reason():

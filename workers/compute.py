@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from ccladder.chem import xtb
-from ccladder.chem.elements import METALS
+from ccladder.chem.elements import METALS, has_metal
 from ccladder.chem.levels import WAVEFUNCTION, XTB
 from ccladder.workers import casscf, descriptors, dft, kohn_sham, optimise, vibrations, wavefunction
 from ccladder.workers.basis import molecule_of
@@ -35,8 +35,9 @@ def _compute(task: Calculation, workspace: Workspace) -> Result:
         geometry, energy, kept = optimise.lowest_conformer(str(task.smiles), task.charge, task.multiplicity)
         return Result({XTB: energy}, geometry, notes=() if kept else (BONDS_CHANGED,))
     tight = bool(task.option("precise")) or task.kind == "frequencies"
+    surface = optimise.xtb_surface(task.charge, task.multiplicity)
+    cheap = None if has_metal(task.geometry.symbols) else surface  # GFN2-xTB knows nothing of a metal's spin
     if task.method == XTB:
-        surface = optimise.xtb_surface(task.charge, task.multiplicity)
         if task.kind == "energy":
             found = xtb.single_point(task.geometry, task.charge, task.multiplicity)
             populations = tuple((task.geometry.numbers - found.get("charges")).tolist())
@@ -51,8 +52,8 @@ def _compute(task: Calculation, workspace: Workspace) -> Result:
             )
         surface = optimise.dft_surface(mol, task.method, dft.one_guide(guides), tight)
     if task.kind == "frequencies":
-        return vibrations.frequencies(task.geometry, surface, workspace.checkpoint)
+        return vibrations.frequencies(task.geometry, surface, workspace.checkpoint, None if cheap is surface else cheap)
     held = METALS | {"He"} if task.option("helium_fixed") else ()
     frozen = [atom for atom, symbol in enumerate(task.geometry.symbols) if symbol in held]
-    geometry, energy = optimise.minimise(task.geometry, surface, workspace.checkpoint, frozen, tight)
+    geometry, energy = optimise.minimise(task.geometry, surface, workspace.checkpoint, frozen, tight, cheap)
     return Result({task.method: energy}, geometry)

@@ -76,5 +76,8 @@ def nuclear_gradient(field: Any) -> Array:
     overlap = np.add.reduceat(np.vecdot(theirs.get_ovlp(), weighted), mol.aoslice_by_atom()[:, 2], axis=1).T
     core, total = theirs.hcore_generator(), densities.sum(0)
     gradient = theirs.grad_nuc() - 2 * overlap + [np.tensordot(core(atom), total) for atom in range(mol.natm)]
-    gradient += field.with_df.nuclear_gradient(densities, exact_share)
+    try:
+        gradient += field.with_df.nuclear_gradient(densities, exact_share)
+    except np.linalg.LinAlgError:  # the fitting set is linearly dependent, so PySCF has factorised it another way
+        return theirs.kernel()
     return gradient + field._numint.nuclear_gradient(field.xc, densities)

@@ -1,7 +1,10 @@
 """The `ccladder` command."""
 
+import gc
 import os
+import re
 import signal
+import sys
 import threading
 from typing import Annotated
 
@@ -48,19 +51,31 @@ def _options(version: Version = False) -> None:
 
 
 _SIGNALS, _LONGEST_STOP = (signal.SIGINT, signal.SIGTERM), 9.0
+_STOPPED = "Stopped. To go on, repeat the command."
 
 
 def _interrupt(*_: object) -> None:
     """Only the first signal interrupts, so that saving is not cut short. All finished work is safe even if it is."""
     for number in _SIGNALS:
         signal.signal(number, lambda *_: None)
-    deadline = threading.Timer(_LONGEST_STOP, leave, (1, "Stopped. To go on, repeat the command."))
+    deadline = threading.Timer(_LONGEST_STOP, leave, (1, _STOPPED))
     deadline.daemon = True
     deadline.start()
     raise KeyboardInterrupt
 
 
+def _hide_password() -> None:
+    """Any user of the machine may read a process's arguments, for all the days that it runs."""
+    if any(re.search(r"://[^/]*:[^/]*@|password=", word) for word in sys.argv):
+        os.environ.setdefault("SPT_NOENV", "1")
+        from setproctitle import setproctitle
+
+        setproctitle("ccladder")
+
+
 def main() -> None:
+    _hide_password()
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     # The controller's own arithmetic is small, and idle threads that spin would be charged as core time.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")
@@ -70,9 +85,11 @@ def main() -> None:
         app()
     except SystemExit as end:
         if end.code == 128 + signal.SIGINT:  # Typer's answer to an interrupt
-            leave(1, "Stopped.")
+            leave(1, _STOPPED)
         raise
     except InputError as error:
         leave(2, f"Error: {error}")
     except (CcladderError, OSError) as error:
         leave(1, f"Error: {error}")
+    finally:
+        gc.freeze()  # or the interpreter would search them all again as it ends

@@ -113,8 +113,6 @@ def _read_path(path: Path, wanted: Wanted) -> list[Entry]:
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}") from None
-    except ImportError:
-        raise InputError("Excel files need an extra: pip install 'ccladder[excel]'") from None
     except (ValueError, KeyError, BadZipFile) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
 

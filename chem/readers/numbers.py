@@ -10,7 +10,7 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.readers.entries import plain
 from ccladder.chem.units import NUMBER
 
-_BLANK = {"", "nan", "na", "n/a", "#n/a", "none", "null", "-", "--", "–", "—", "?"}
+_BLANK = {"", "nan", "na", "n/a", "#n/a", "n.a.", "n.d.", "nd", "none", "null", "-", "--", "–", "—", "?"}
 _YES = {"yes", "y", "true", "t", "1"}
 _SPINS = ("singlet", "doublet", "triplet", "quartet", "quintet", "sextet", "septet", "octet")
 
@@ -47,7 +47,7 @@ def column(table: pd.DataFrame, name: str, lines: pd.Series) -> NDArray[np.float
     cells = table[matches[0]].str.replace("−", "-")
     # 8,123 could be either. The rest of its column has to show that commas mark decimals.
     decimal = ~cells[cells.str.contains(",", regex=False)].str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
-    commas = decimal.any() and not cells.str.contains(".", regex=False).any()
+    commas = decimal.any() and not cells.str.contains(r"\d\.|\.\d").any()
     spellings = cells.str.replace(",", ".") if commas else cells
     values = spellings.where(spellings.str.fullmatch(NUMBER.replace(r"\d", "[0-9]"))).astype(float).to_numpy(copy=True)
     for row in np.flatnonzero(~np.isfinite(values) & ~cells.str.lower().isin(_BLANK)):

@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from ccladder.chem.units import kcal_per
 from ccladder.orchestrator.snapshots.failures import mend
 from ccladder.orchestrator.wording import (
     claim,
@@ -20,6 +21,7 @@ from ccladder.orchestrator.wording import (
     headline,
     level,
     next_step,
+    number,
     quoted,
     rung_share,
     span,
@@ -32,10 +34,15 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 _LOG_EVERY = 15.0  # seconds between lines of progress, where there is no terminal to redraw
 _OLD = 60.0  # seconds, after which a snapshot's age is shown
 _BAR = 20  # characters
+_ROOM = "Where memory is the cause: more --memory, fewer --workers or a smaller --reference."
 
 
 def _energy(value: float | None, units: str) -> str:
     return "not known yet" if value is None else f"{value:.3g} {units}"
+
+
+def _target(value: float, units: str) -> str:
+    return _energy(value, units) + f" ({value * kcal_per(units):.3g} kcal/mol)" * (units != "kcal/mol")
 
 
 def _counts(status: dict[str, Any]) -> str:
@@ -93,7 +100,7 @@ def summary(status: dict[str, Any], folder: Path | None = None) -> str:
         "Cheap levels": "rungs" not in status and ", ".join(status["ladder"]),
         "Candidates": total and f"{total:,}: {_counts(status)}",
         "Rungs": _rungs(status),
-        "Target": status["target"] and f"a mean absolute error of {_energy(status['target'], units)}",
+        "Target": status["target"] and f"a mean absolute error of {_target(status['target'], units)}",
         "Tolerance": status["tolerance"] and f"every interval within ±{_energy(status['tolerance'], units)}",
         "Budget": status["budget"],
         "Mean error": mean,
@@ -169,27 +176,32 @@ def listed(lines: list[str], most: int = 10) -> None:
 
 
 def plan(document: dict[str, Any]) -> str:
-    hours = document["core_hours"]
+    hours, total, workers = document["core_hours"], document["candidates"], document["workers"]
     peak, limit = (document[key] / 2**30 for key in ("peak_memory", "worker_memory"))
-    each, everything, total = hours["each_level_on_all"], hours["reference_on_all"], document["candidates"]
+    each, everything, likely = hours["each_level_on_all"], hours["reference_on_all"], hours["likely"]
+    levels = (f"{n}: {_cost(each[n])} more, if all climb it" if n in each else n for n in document["ladder"])
     fields = {
         "Reference": level(document),
-        "Cheap levels": ", ".join(
-            f"{n} ({span(3600 * each[n])} for all)" if n in each else n for n in document["ladder"]
-        ),
-        "Likely cost": f"{hours['likely']:,.2f} core-hours, with about {document['likely_references']:,} references"
+        "Cheap levels": "\n".join(levels),
+        "Likely cost": f"{_cost(likely)}, with about {counted(document['likely_references'], 'reference')}"
         + ", not counting your own program" * (everything is None),
-        "Without it": everything is not None and f"{everything:,.2f} core-hours for the reference on all that fit",
-        "Claim": claim(total - len(document["too_large"]) - len(document["rejected"]), total),
-        "Wall time": f"about {span(3600 * hours['likely'] / document['workers'])} on {document['workers']} workers",
+        "No learning": everything
+        and f"{_cost(everything)} for the reference on all that fit"
+        + ", so ccladder compute or a looser --target is cheaper" * (likely > everything),
+        "Claim": claim(document["covers"], total),
+        "Wall time": f"about {span(3600 * likely / workers)} on {counted(workers, 'worker')}",
         "Peak memory": f"{peak:.1f} GB of a worker's {limit:.1f} GB",
     }
     lines = [labelled(f"{document['property']} of {counted(total, 'candidate')}", fields)]
-    for key, heading in (
-        ("too_large", "beyond the reference, and so only extrapolated"),
-        ("rejected", "cannot be used"),
+    for key, heading, cure in (
+        ("too_large", "beyond the reference, and so only extrapolated", [_ROOM]),
+        ("rejected", "cannot be used", []),
     ):
         if rows := document[key]:
             named = [inert(f"{row['id']}: {row['reason']}") for row in rows[:10]] + _rest(len(rows) - 10)
-            lines += [f"{len(rows):,} {heading}:", *(f"  {line}" for line in named)]
+            lines += [f"{len(rows):,} {heading}:", *(f"  {line}" for line in named + cure)]
     return "\n".join(lines)
+
+
+def _cost(hours: float) -> str:
+    return f"{number(hours)} core-hours" if hours >= 1 else f"{number(60 * hours)} core-minutes"

@@ -38,14 +38,14 @@ from ccladder.orchestrator.snapshots.overview import (
 )
 from ccladder.orchestrator.snapshots.results import for_watchers, results_table, status_document
 
-_SHARE = 0.02  # of the controller's time that goes on snapshots, at most
+_SHARE = 0.02  # of the controller's processor time that goes on snapshots
 
 
 class Publisher:
     def __init__(self, folder: Folder, store: Store, holder: Holder, spent: float, progress: Progress | None) -> None:
         """`spent`: the core-seconds of earlier controllers."""
         self._folder, self._store, self._holder, self._progress = folder, store, holder, progress
-        self._clock_zero, self._due = time.process_time() - spent, 0.0
+        self._clock_zero, self._due, self._work = time.process_time() - spent, 0.0, 0.0
         self._learning: Learning | None = None
         self._history = History(folder.overview)
         self._mapped: Advice | None = None
@@ -67,7 +67,7 @@ class Publisher:
 
     def publish(self, state: str, message: str = "") -> None:
         """Writing to the database first keeps a controller that has lost the lease from replacing the snapshots."""
-        began, own = time.monotonic(), time.process_time() - self._clock_zero
+        began, work, own = time.monotonic(), time.thread_time(), time.process_time() - self._clock_zero
         self._store.update(controller_seconds=own)
         if self._learning is None:
             return
@@ -111,7 +111,10 @@ class Publisher:
             self._store.update(state=state)
         if self._progress:
             self._progress(status)
-        self._due = time.monotonic() + max(1.0, (time.monotonic() - began) / _SHARE)
+        # One slow turn, such as the first with its imports, must not silence the next minute.
+        earlier_work, self._work = self._work, time.thread_time() - work
+        wait = max(1.0, min(earlier_work, self._work) / _SHARE, 2 * (time.monotonic() - began))
+        self._due = time.monotonic() + wait
 
     def _spent(self) -> float:
         return self._filler.core_seconds() + (time.process_time() - self._clock_zero) * self._filler.live

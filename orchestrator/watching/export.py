@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -44,8 +43,6 @@ def read_results(folder: Folder, units: str | None = None) -> pd.DataFrame:
 
 def check_destination(path: Path, *inputs: str | Path | None) -> None:
     check_writable(path, ".csv", ".parquet", ".xlsx", ".sdf")
-    if path.suffix.lower() == ".xlsx" and not find_spec("openpyxl"):
-        raise InputError("Excel files need an extra: pip install 'ccladder[excel]'")
     real = path.resolve()
     if path.exists() and any(str(real) == os.path.realpath(name) for name in inputs if name):
         raise InputError(f"{path} is the input; choose another name for the results")

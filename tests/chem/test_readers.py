@@ -34,7 +34,7 @@ def summary(candidates):
         CSV,
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.replace(",", "\t").encode("utf-16"),
-        CSV.replace(",", ";").replace(".", ",").encode("cp1252"),
+        CSV.replace(",", ";").replace(".", ",").replace("];", "];n.d.", 1).encode("cp1252"),
         "My screen,,\n\n" + CSV.replace("id,smiles", " Name , SMILES ") + ",,\n",
         CSV.replace("-3.25", "−3.25").replace("],\n", "],N/A\n"),
     ],

@@ -5,6 +5,7 @@ import os
 import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
@@ -95,6 +96,12 @@ def test_a_campaign_of_the_first_release_is_shown_from_its_ledger(campaign, tmp_
     campaign.report(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count("This was not recorded") == 2
     assert campaign.show(row=8, output=tmp_path / "row.html")["model"]["neighbours"] == []
+
+
+def test_a_password_in_the_arguments_is_hidden_from_other_users(ccladder, campaign):
+    process = ccladder.start("dashboard", campaign.dir, "--port", 0, "--db", "postgresql://me:sesame@127.0.0.1/x")
+    assert process.stdout.readline().startswith("http://")
+    assert b"sesame" not in Path(f"/proc/{process.pid}/cmdline").read_bytes()
 
 
 def test_the_server_answers_only_its_user_and_only_reads(campaign, monkeypatch):

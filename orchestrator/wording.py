@@ -41,6 +41,10 @@ def span(seconds: float) -> str:
     return f"{seconds:.{2 if 0 < seconds < 0.095 else 1 if 0 < seconds < 10 else 0}f} s"
 
 
+def time_unit(seconds: float) -> tuple[float, str]:
+    return (3600, "hours") if seconds > 5400 else (60, "minutes") if seconds > 180 else (1, "seconds")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -25,6 +25,7 @@ from ccladder.orchestrator.wording import (
     quoted,
     rung_share,
     span,
+    time_unit,
     workers,
 )
 
@@ -204,4 +205,5 @@ def plan(document: dict[str, Any]) -> str:
 
 
 def _cost(hours: float) -> str:
-    return f"{number(hours)} core-hours" if hours >= 1 else f"{number(60 * hours)} core-minutes"
+    size, unit = time_unit(3600 * hours)
+    return f"{number(3600 * hours / size)} core-{unit}"

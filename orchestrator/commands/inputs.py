@@ -71,12 +71,15 @@ def check(
     if as_json:
         return print_json({"candidates": usable, "rejected": rejected})
     if taken := ", ".join(f"{field} from {column!r}" for field, column in table.attrs["columns"].items()):
-        out.print(f"Columns: {taken}")
+        nameless = "id" not in table.attrs["columns"] and table["id"].str.startswith("row-").all()
+        out.print(f"Columns: {taken}" + "; none gives the ids, but --id-column can choose one" * bool(nameless))
     if usable:
         _print_readings(usable)
     display.listed([f"line {row['line']} ({row['id']}): {row['reason']}" for row in rejected], most=100)
-    unknown = sum(row["charge"] is None or not (row["multiplicity"] or row["low_spin"]) for row in usable)
-    asking = f" Charge or spin is unknown for {unknown:,}: add columns, or use --charge and --multiplicity."
+    unknown = [row["id"] for row in usable if row["charge"] is None or not (row["multiplicity"] or row["low_spin"])]
+    named = display.inert(", ".join(unknown[:5])) + ", …" * (len(unknown) > 5)
+    asking = f" Of the usable, {len(unknown):,} need a charge or spin before they can be computed ({named}):"
+    asking += " add columns, or use --charge and --multiplicity."
     total = counted(len(table), "candidate")
     return out.print(f"{total}: {len(usable):,} usable, {len(rejected):,} rejected.{asking * bool(unknown)}")
 

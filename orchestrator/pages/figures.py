@@ -22,7 +22,7 @@ from ccladder.orchestrator.pages.charts import (
     svg,
     text,
 )
-from ccladder.orchestrator.wording import by_hand, energy, span
+from ccladder.orchestrator.wording import by_hand, energy, span, time_unit
 
 Document = dict[str, Any]
 #: The address of a row's page. None where rows have no pages.
@@ -32,16 +32,12 @@ _BREAK = 1800.0  # seconds with nothing under way, before which the timeline sho
 _HOSTS = 12  # that the timeline names
 
 
-def _time_unit(seconds: float) -> tuple[float, str]:
-    return (3600, "hours") if seconds > 5400 else (60, "minutes") if seconds > 180 else (1, "seconds")
-
-
 def error_curve(overview: Document, status: Document) -> Markup | None:
     """Where the reference's cost is not known, its count stands in."""
     history = [point for point in overview.get("history", ()) if point["estimate"] is not None]
     if not history:
         return None
-    size, unit = _time_unit(history[-1]["core_seconds"])
+    size, unit = time_unit(history[-1]["core_seconds"])
     priced = history[-1]["core_seconds"] > 0 and not by_hand(status)
     x = np.array([point["core_seconds"] / size if priced else point["references"] for point in history])
     series: list[tuple[str, str, Colour]] = [
@@ -114,7 +110,7 @@ def timeline(ended: Sequence[Document], under_way: Sequence[Document]) -> Markup
         return None
     lanes = _lanes(attempts)
     start, end = attempts[0]["started"], max(attempt["ended"] for attempt in attempts)
-    size, unit = _time_unit(end - start)
+    size, unit = time_unit(end - start)
     step = max(min(22.0, 420 / sum(map(len, lanes.values()))), 1.0)
     left, bottom = 130, 6 + step * sum(map(len, lanes.values()))
     x, top = Axis([0, (end - start) / size], left, 1160), 6.0

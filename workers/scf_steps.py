@@ -14,6 +14,7 @@ from ccladder.workers.workspace import Array
 
 _DEPTH = 10
 _LONGEST_STEP = 0.3  # radians
+_ROUNDING = 2e-5  # Eh; a smaller change is judged by the slopes, since DFT's energy is partly in single precision
 _STALE = 0.1  # Eh; after a fall of this much, the orbital gaps are taken again
 
 
@@ -91,7 +92,10 @@ def descent(softest: float) -> Step:
         elif move @ (change := (point.gradient - last.gradient)[free] / scale) > 0:
             moves.append(move)
             changes.append(change)
-        if last is not None and point.energy > last.energy + 1e-10:
+        rise = 0.0 if last is None else point.energy - last.energy
+        if last is not None and abs(rise) < _ROUNDING:
+            rise = move @ ((point.gradient + last.gradient)[free] / scale)
+        if last is not None and rise > 0:
             move = move / 3
         else:
             last, move = point, -point.gradient[free] / scale

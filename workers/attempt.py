@@ -7,6 +7,7 @@ import errno
 import os
 import resource
 import select
+import shutil
 import signal
 import socket
 import sys
@@ -42,7 +43,11 @@ def attempt(task: Calculation, limits: Limits, folder: Path) -> Outcome:
     outcome = Outcome(task.key, None, "lost", "it was interrupted", started=started, host=socket.gethostname())
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="ccladder-", dir=limits.scratch or folder) as scratch:
+        for earlier in folder.parent.iterdir():  # one that was killed has left its scratch files
+            for left in Path(limits.scratch or earlier).glob(f"ccladder-{earlier.name}-*"):
+                shutil.rmtree(left, ignore_errors=True)
+        prefix, where = f"ccladder-{folder.name}-", limits.scratch or folder
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=where, ignore_cleanup_errors=True) as scratch:
             outcome = _supervise(task, limits, folder, Path(scratch), outcome)
         write_outcome(folder, outcome)
     except OSError as error:
@@ -67,7 +72,8 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
                     break
                 if time.time() - reported > _REPORT:
                     reported, spent = time.time(), external.core_seconds(process)
-                    write_outcome(folder, replace(outcome, core_seconds=spent, ended=reported))
+                    with suppress(OSError):  # no reason to end hours of work
+                        write_outcome(folder, replace(outcome, core_seconds=spent, ended=reported))
             else:
                 message = pipe.read()
     finally:
@@ -80,8 +86,10 @@ def _supervise(task: Calculation, limits: Limits, folder: Path, scratch: Path, o
         outcome = OUTCOME.validate_json(message)
     else:
         code = os.waitstatus_to_exitcode(status)
-        reason = f"its process ended with status {code}" if outcome.cause == "lost" else outcome.reason
-        outcome = replace(outcome, exit_status=code, reason=reason)
+        if outcome.cause == "lost":  # unless it was ended from outside, it has crashed
+            cause: Cause = "lost" if -code in (signal.SIGKILL, signal.SIGTERM) else "error"
+            outcome = replace(outcome, cause=cause, reason=f"its process ended with status {code}")
+        outcome = replace(outcome, exit_status=code)
     log = folder / "log"
     tail = log.read_text(errors="replace")[-2000:] if outcome.cause and log.exists() else ""
     return _accounted(replace(outcome, log_tail=tail.replace("\0", "")), usage)

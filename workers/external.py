@@ -53,10 +53,9 @@ def run(task: Calculation, limits: Limits, folder: Path, scratch: Path) -> Resul
     if options["output"] and (scratch / options["output"]).exists():
         with (scratch / options["output"]).open("rb") as written, log.open("ab") as file:
             shutil.copyfileobj(written, file)
-    energy = read_energy(log.read_text(errors="replace"), status, options)
     with suppress(OSError):  # the energy is worth more than the copy
         _keep(log, task, folder.parents[2] / _OUTPUTS)
-    return Result({task.method: energy})
+    return Result({task.method: read_energy(log.read_text(errors="replace"), status, options)})
 
 
 def _execute(command: list[str], limits: Limits, scratch: Path) -> int:

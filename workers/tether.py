@@ -1,20 +1,23 @@
-"""Run a module, with all that it starts, for only as long as another process lives.
+"""Run Parsl's interchange or pool, with all that it starts, for only as long as the controller lives.
 
-    python -m ccladder.workers.tether PID MODULE [ARGUMENT ...]
+    python -m ccladder.workers.tether PID FOLDER NAME
 
-Parsl's interchange and workers would otherwise outlive a controller that was killed.
+They would otherwise outlive one that was killed, and so would FOLDER, which holds their temporary files.
 """
 
 import ctypes
 import os
-import runpy
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
 
 import psutil
+
+from ccladder.workers.launch import launch
 
 _PR_SET_CHILD_SUBREAPER = 36  # from linux/prctl.h
 #: By child: the pipe whose closing kills it.
@@ -70,13 +73,13 @@ def release(child: int) -> None:
 
 
 def main() -> None:
-    owner = psutil.Process(int(sys.argv[1]))
+    owner, folder, name = psutil.Process(int(sys.argv[1])), sys.argv[2], sys.argv[3]
     if sys.platform == "linux":  # adopt the orphans, since a container's first process may never reap them
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     child = fork_tied(whole_group=True)
     if not child:
-        del sys.argv[:2]
-        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        tempfile.tempdir = folder
+        launch(name, [])
         return
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the owner to act on
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -91,6 +94,8 @@ def main() -> None:
         with suppress(ChildProcessError):
             while True:
                 os.wait()
+        if not is_alive(owner):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ class Shelved:
 
 class _Saved:
     def __init__(self, path: Path | None, earlier: Iterable[Path], interval: float) -> None:
-        self.path, self.interval, self.written = path, interval, time.monotonic()
+        self.path, self.interval, self.due = path, interval, time.monotonic() + interval
         self.arrays: dict[str, Array] = {}
         for other in sorted(earlier, key=os.path.getmtime, reverse=True):
             try:
@@ -87,10 +87,11 @@ class Checkpoint:
     def keep(self, **arrays: Any) -> None:
         saved = self._saved
         saved.arrays |= {self._prefix + name: np.asarray(array, order="C") for name, array in arrays.items()}
-        if saved.path and time.monotonic() - saved.written >= saved.interval:
+        if saved.path and (began := time.monotonic()) >= saved.due:
             with suppress(OSError, SafetensorError), replacing(saved.path) as temporary:  # it only saves time
                 save_file(saved.arrays, temporary)
-            saved.written = time.monotonic()
+            # A file that takes more than a second to write is written that much less often.
+            saved.due = time.monotonic() + saved.interval * max(time.monotonic() - began, 1)
 
     def once(self, make: Callable[[], dict[str, Any]]) -> dict[str, Array]:
         """What `make` returns, unless an earlier attempt got that far. Its own checkpoints are then dropped."""

@@ -11,24 +11,30 @@ from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
 
+from ccladder.chem.levels import EXTERNAL
 from ccladder.db.records import Attempt
 from ccladder.db.store import Store
 from ccladder.orchestrator.execution.leftovers import job_name
-from ccladder.orchestrator.execution.transport import Transport
-from ccladder.orchestrator.settings.site import SiteError, WorkerPool
-from ccladder.workers.calculations import RESULT, Calculation, Outcome, Result
+from ccladder.orchestrator.execution.transport import LOST, Transport
+from ccladder.orchestrator.settings.site import LOCAL, SiteError, WorkerPool
+from ccladder.workers.calculations import RESULT, Calculation, Limits, Outcome, Result
 from ccladder.workers.costs import Timings, demand, family
 from ccladder.workers.failures import WorkerUnfit
 from ccladder.workers.outcomes import read_outcome
 
 #: Attempts that may end with each cause before the calculation has failed. A later one starts from the checkpoint.
-#: A full disk is never the candidate's fault.
+#: A full disk, which is not listed, is never the candidate's fault.
 _ATTEMPTS = {"chemistry": 1, "memory": 2, "error": 2, "timeout": 3, "lost": 10}
-_RUN_OF_FAILURES = 5  # molecules in a row, other than through their chemistry or a lost worker
+_RUN_OF_FAILURES = 5  # molecules in a row, other than through their chemistry
 _DISK_PATIENCE, _DISK_PAUSE = 6, 5.0  # failures in a row; seconds to wait after each
 _MOST_RESTARTS = 5  # of the transport, with no outcome between them
 
 log = logging.getLogger(__name__)
+
+
+def _allowed(label: str, cause: str | None) -> float:
+    """The user's own program has no checkpoint, so it would only run out of time again."""
+    return 1 if cause == "timeout" and EXTERNAL in label else _ATTEMPTS.get(str(cause), math.inf)
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,8 @@ class Dispatcher:
         for attempt in attempts:
             self._count(attempt)
         # Once the user has resumed or retried past a failure, it pauses the campaign no more.
-        earlier = Counter((attempt.key, attempt.cause) for attempt in attempts)
-        self._failed_before = {key for (key, cause), n in earlier.items() if n >= _ATTEMPTS.get(str(cause), math.inf)}
+        earlier = Counter((attempt.key, attempt.label, attempt.cause) for attempt in attempts)
+        self._failed_before = {key for (key, label, cause), n in earlier.items() if n >= _allowed(label, cause)}
 
     @property
     def slots(self) -> int:
@@ -133,10 +139,8 @@ class Dispatcher:
             time.sleep(timeout)
         for future in wait(self._running, timeout, FIRST_COMPLETED).done:
             running = self._running.pop(future)
-            if isinstance(error := future.exception(), WorkerUnfit):
-                raise SiteError(str(error))
-            self._restarts = 0
-            ended.append((running, self._lost(running, str(error)) if error else future.result()))
+            error, self._restarts = future.exception(), 0
+            ended.append((running, self._raised(running, error) if error else future.result()))
         self._submit()
         settled = [running.task.key for running, outcome in ended if self._settle(running, outcome)]
         if len(self._failing) >= _RUN_OF_FAILURES or self._disk_failures >= _DISK_PATIENCE:
@@ -155,6 +159,13 @@ class Dispatcher:
                 lost += [self._running.pop(f) for f, running in list(self._running.items()) if running.pool == pool]
         return [(running, self._lost(running, "its worker ended")) for running in lost]
 
+    def _raised(self, running: _Running, error: BaseException) -> Outcome:
+        if isinstance(error, WorkerUnfit):
+            raise SiteError(str(error))
+        if isinstance(error, LOST):
+            return self._lost(running, str(error))
+        return Outcome(running.task.key, cause="error", reason=f"{type(error).__name__}: {error}", ended=time.time())
+
     def _lost(self, running: _Running, cause: str) -> Outcome:
         """The worker may have finished, or at least have noted its cost."""
         left = read_outcome(self._attempts / running.task.key / running.name)
@@ -170,11 +181,19 @@ class Dispatcher:
                 if name not in self._transports:
                     self._transports[name] = Transport(pool, self._folder, job_name(self._store.campaign, name))
                 running = _Running(queue.pop(key), name, uuid4().hex[:12])
-                limits = replace(pool.limits(), frugal=self._causes[key, "memory"] + self._causes[key, "lost"] // 3 > 0)
-                if running.task.is_external:
-                    limits = replace(limits, program=pool.levels[running.task.method].command[0])
+                limits = self._limits(running.task, pool)
                 future = self._transports[name].submit(running.task, limits, self._attempts / key / running.name)
                 self._running[future] = running
+
+    def _limits(self, task: Calculation, pool: WorkerPool) -> Limits:
+        """A process that is lost again and again may be the victim of the system's own limit on memory."""
+        frugal = self._causes[task.key, "memory"] > 0 or self._causes[task.key, "lost"] >= 3
+        limits = replace(pool.limits(), frugal=frugal)
+        if not task.is_external:
+            return limits
+        if pool.provider != LOCAL:  # a program that outlasts a whole job would be lost in every one
+            limits = replace(limits, seconds=min(limits.seconds or math.inf, pool.working_time()))
+        return replace(limits, program=pool.levels[task.method].command[0])
 
     def _settle(self, running: _Running, outcome: Outcome) -> bool:
         task, cause = running.task, outcome.cause
@@ -185,12 +204,12 @@ class Dispatcher:
         elif cause == "disk":
             self._disk_failures += time.monotonic() >= self._resume_at
             self._resume_at = time.monotonic() + _DISK_PAUSE
-        if cause and (cause == "disk" or self._causes[task.key, cause] < _ATTEMPTS[cause]):
+        if cause and self._causes[task.key, cause] < _allowed(task.label, cause):
             self._queues[running.pool] = {task.key: task} | self._queues[running.pool]
             return False
         if cause:
             self.failures[task.key] = cause, outcome.reason
-        if cause not in (None, "chemistry", "lost") and task.key not in self._failed_before:
+        if cause not in (None, "chemistry") and task.key not in self._failed_before:
             self._failing.add(task.smiles or task.geometry)
         self._wanted.remove(task.key)
         return True

@@ -22,7 +22,7 @@ def cancel_leftovers(campaign: str, earlier: Resources) -> None:
     with suppress(InputError):
         pools = load_site(earlier) if earlier.site else {}
     for name, pool in pools.items():
-        if pool.provider.lower().removesuffix("provider") == "slurm":
+        if pool.provider == "slurm":
             command = ["scancel", f"--user={os.getuid()}", f"--name={job_name(campaign, name)}"]
             command += [f"--clusters={pool.options['clusters']}"] if pool.options.get("clusters") else []
             try:

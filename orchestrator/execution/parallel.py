@@ -4,9 +4,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
 from ccladder.chem.errors import CcladderError, InputError
 from ccladder.chem.roster import in_turn
@@ -25,6 +26,8 @@ class Parallel:
     @classmethod
     def of(cls, resources: Resources) -> "Parallel":
         """A replay's workers are simulated, and a site's are elsewhere."""
+        if resources.dask and not find_spec("distributed"):
+            raise InputError("a Dask scheduler needs an extra: pip install 'ccladder[distributed]'")
         local = not resources.site and not getattr(resources, "replay", False)
         return cls(min(resources.workers if local and resources.workers else cpu_count(), cpu_count()), resources.dask)
 
@@ -35,6 +38,10 @@ class Parallel:
         pool = ProcessPoolExecutor(min(self.cores, len(arguments)), env=ONE_THREAD, initializer=die_with_parent)
         try:
             return _compute(function, arguments, scheduler=pool, chunksize=1)
+        except BrokenProcessPool:
+            raise CcladderError(
+                "a process died while it read candidates; if memory is short, lower --workers"
+            ) from None
         finally:
             pool.shutdown(kill_workers=True)
 
@@ -44,10 +51,8 @@ class Parallel:
             return in_turn(function, arguments)
         if not self.address:
             return _compute(function, arguments, scheduler="threads", num_workers=self.cores)
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("a Dask scheduler needs an extra: pip install 'ccladder[distributed]'") from None
+        from distributed import Client
+
         try:
             client = Client(self.address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -4,27 +4,35 @@ It runs without Parsl's DataFlowKernel: retries, caching and scaling are ours, a
 for ever on an interchange that has died.
 """
 
-import logging
 import math
 import re
 import shutil
 import tempfile
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import zmq
-from parsl.executors.high_throughput.errors import CommandClientBadError, CommandClientTimeoutError
+from parsl.executors.errors import BadStateException
+from parsl.executors.high_throughput.errors import (
+    CommandClientBadError,
+    CommandClientTimeoutError,
+    ManagerLost,
+    VersionMismatch,
+    WorkerLost,
+)
 from parsl.executors.high_throughput.executor import DEFAULT_LAUNCH_CMD, HighThroughputExecutor
 
 from ccladder.chem.errors import InputError
 from ccladder.orchestrator.execution.blocks import BatchBlocks, LocalBlock, tethered
-from ccladder.orchestrator.settings.options import duration
 from ccladder.orchestrator.settings.site import LOCAL, SiteError, WorkerPool
 from ccladder.workers import runtime
 from ccladder.workers.calculations import REVISION, Calculation, Limits, Outcome
+from ccladder.workers.launch import INTERCHANGE
 
-logging.getLogger("parsl").addHandler(logging.NullHandler())
+#: What a future raises when its calculation was not at fault.
+LOST = (WorkerLost, ManagerLost, BadStateException)
 
 
 class Transport:
@@ -33,32 +41,32 @@ class Transport:
         self._pool, local = pool, pool.provider == LOCAL
         if not local and re.search(r"[^\w./@+-]", str(folder)):
             raise InputError(f"Parsl cannot submit batch jobs from {folder}: its path has spaces or special characters")
+        address = pool.listening_address()
         # Parsl's keys, logs and scripts. It does not quote their paths.
-        self._scratch = Path(tempfile.mkdtemp(prefix="ccladder-parsl-", dir=None if local else folder))
-        walltime = duration(pool.walltime)
+        self._scratch = scratch = Path(tempfile.mkdtemp(prefix="ccladder-parsl-", dir=None if local else folder))
         self._executor = executor = HighThroughputExecutor(
             label="workers",
-            address=pool.listening_address(),
+            address=address,
             encrypted=True,
             launch_cmd=DEFAULT_LAUNCH_CMD.partition(" ")[2],
-            interchange_launch_cmd=tethered("interchange"),
+            interchange_launch_cmd=tethered(INTERCHANGE, scratch),
             max_workers_per_node=pool.workers,
             cores_per_worker=1e-4,  # their number is ours to decide
+            poll_period=50,  # ms; messages do not wait for it
             heartbeat_period=5,
-            heartbeat_threshold=600 if local else 60,
-            drain_period=None if local else int(walltime - min(walltime / 10, 300)),
+            # Parsl goes by the clock, which jumps when a laptop sleeps. A local pool is watched as a process.
+            heartbeat_threshold=10**9 if local else 60,
+            drain_period=None if local else int(pool.working_time()),
         )
-        executor.run_id, executor.run_dir, executor.log_config = name, str(self._scratch), None
+        executor.run_id, executor.run_dir, executor.log_config = name, str(scratch), None
         self._blocks: LocalBlock | BatchBlocks | None = None
         try:
+            self._blocks = LocalBlock(scratch) if local else BatchBlocks(pool, scratch, name, self._ask)
             executor.start()
             for socket in (executor.outgoing_q.zmq_socket, executor.command_client.zmq_socket):
                 socket.setsockopt(zmq.LINGER, 0)
                 socket.setsockopt(zmq.SNDTIMEO, 5000)
-            if local:
-                self._blocks = LocalBlock(executor.launch_cmd, self._scratch / "output")
-            else:
-                self._blocks = BatchBlocks(pool, executor.launch_cmd, self._scratch, name, self._ask)
+            self._blocks.connect(executor.launch_cmd)
         except BaseException:
             self.close()
             raise
@@ -67,10 +75,9 @@ class Transport:
         return self._executor.command_client.run(command, timeout_s=60)
 
     def submit(self, task: Calculation, limits: Limits, folder: Path) -> "Future[Outcome]":
-        try:
+        with suppress(zmq.Again, VersionMismatch):  # the interchange has ended, as `tend` will find
             return self._executor.submit(runtime.run, {}, task, limits, folder, REVISION)
-        except zmq.Again:  # the interchange has died, as `tend` will find
-            return Future()
+        return Future()
 
     def tend(self, backlog: int) -> str | None:
         """Scale to `backlog` calculations. Returns the cause if this transport has broken and needs replacing."""

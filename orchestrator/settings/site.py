@@ -1,6 +1,5 @@
 """Where calculations run: a site profile, or this machine."""
 
-import ipaddress
 import socket
 import sys
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 import psutil
 from loky import cpu_count
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ccladder.chem.errors import CcladderError, InputError
 from ccladder.orchestrator.settings.options import checked, duration, parse_memory, read_toml, validated
@@ -18,6 +17,8 @@ from ccladder.orchestrator.settings.spec import Resources
 from ccladder.workers.calculations import Limits
 
 LOCAL = "local"
+#: And the names of their providers in Parsl.
+SCHEDULERS = {name.lower(): name for name in ("Slurm", "PBSPro", "LSF", "GridEngine", "Torque", "Condor")}
 _LEAST_MEMORY = 3 * 2**29  # for a worker, unless the user sets their number
 _RESERVED = 2**30  # for the controller and the system
 
@@ -29,12 +30,18 @@ class SiteError(CcladderError):
     """The workers or their machine are at fault, not a candidate."""
 
 
+def _provider(text: str) -> str:
+    if (name := text.lower().removesuffix("provider")) not in (LOCAL, *SCHEDULERS):
+        raise InputError(f"{text!r} is not one of {', '.join([LOCAL, *SCHEDULERS])}")
+    return name
+
+
 class WorkerPool(BaseModel):
     """Workers that are alike. docs/clusters.md describes each key."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    provider: str = LOCAL
+    provider: Annotated[str, AfterValidator(_provider)] = LOCAL
     workers: Count | None = None
     threads: Count = 1
     memory: Annotated[str, checked(parse_memory)] | None = None
@@ -72,33 +79,53 @@ class WorkerPool(BaseModel):
     def slots(self) -> int:
         return (self.workers or 1) * self.blocks
 
+    @property
+    def cores(self) -> int:
+        """Of one block."""
+        return (self.workers or 1) * self.threads
+
+    def working_time(self) -> float:
+        """The seconds for which a batch job takes new work."""
+        walltime = duration(self.walltime)
+        return walltime - min(walltime / 10, 300)
+
     def limits(self) -> Limits:
         timeout = duration(self.timeout) if self.timeout else None
         return Limits(parse_memory(str(self.memory)), self.threads, timeout, self.device, self.scratch)
 
     def listening_address(self) -> str:
-        """Found without asking any other host."""
+        """Found without asking any other host. Parsl would wait two minutes on one that it cannot listen at."""
         if self.provider == LOCAL:
             return "127.0.0.1"
-        for entry in psutil.net_if_addrs().get(str(self.address), []):
-            if entry.family == socket.AF_INET:
-                return entry.address
-        try:
-            return str(ipaddress.ip_address(str(self.address)))
-        except ValueError:
-            names = ", ".join(psutil.net_if_addrs())
-            raise InputError(
-                f"address: {self.address!r} is neither an IP address nor an interface here ({names})"
-            ) from None
+        interfaces = psutil.net_if_addrs()
+        for name, entries in interfaces.items():
+            for entry in entries:
+                named = name == self.address and entry.family == socket.AF_INET
+                if named or (entry.address == self.address and entry.family != psutil.AF_LINK):
+                    return entry.address
+        raise InputError(
+            f"address: {socket.gethostname()} has no interface or IP address {self.address!r}; "
+            f"its interfaces are {', '.join(interfaces)}"
+        )
+
+
+def cgroup_memory(root: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> list[int]:
+    """The limits of this process's control groups and those above them: a container's, a batch job's or a login's."""
+    files, limits = [], []
+    for line in own.read_text().splitlines() if own.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers in ("", "memory"):  # versions 2 and 1
+            name, group = "memory.limit_in_bytes" if controllers else "memory.max", Path(path.lstrip("/"))
+            files += [root / controllers / folder / name for folder in (group, *group.parents)]
+    for file in files:
+        with suppress(OSError, ValueError):  # "max"
+            limits.append(int(file.read_text()))
+    return limits
 
 
 def _machine_memory() -> int:
-    """What is left for workers, within the limit of a container."""
-    sizes = [psutil.virtual_memory().total]
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            sizes.append(int(Path("/sys/fs/cgroup", limit).read_text()))
-    return max(int(0.85 * min(sizes)) - _RESERVED, 2**29)
+    """What is left for workers."""
+    return max(int(0.85 * min([psutil.virtual_memory().total, *cgroup_memory()])) - _RESERVED, 2**29)
 
 
 def load_site(resources: Resources) -> dict[str, WorkerPool]:

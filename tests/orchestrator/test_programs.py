@@ -97,6 +97,7 @@ def test_the_last_energy_counts_and_no_shell_sees_the_arguments(attempt, tmp_pat
         ("print('E = -2.9 bye'); sys.exit(3)", "error", "status 3"),
         ("print('E = -2.9')", "error", "lacks 'bye'"),
         ("print('E = nan bye')", "error", "no number"),
+        ("os.kill(os.getppid(), 10)", "error", "status -10"),
         ("held = b'x' * 2**29; time.sleep(300)", "memory", "more than a worker's"),
     ],
 )
@@ -105,6 +106,15 @@ def test_a_program_that_fails_gives_a_cause_and_no_energy(attempt, script, cause
     outcome = attempt(script.replace("2**29", str(held + 2**27)), memory=held + 2**26)
     assert (outcome.result, outcome.cause) == (None, cause)
     assert reason in outcome.reason
+
+
+def test_an_unconverged_output_is_kept_and_a_killed_attempts_scratch_is_not(attempt, tmp_path):
+    (tmp_path / "attempts/key/killed").mkdir(parents=True)
+    for name in ("killed", "another"):
+        (tmp_path / f"scratch/ccladder-{name}-x").mkdir(parents=True)
+    assert attempt("print('no SCF')", scratch=str(tmp_path / "scratch")).cause == "chemistry"
+    assert next(tmp_path.glob("program-outputs/*")).read_text() == "no SCF\n"
+    assert [path.name for path in (tmp_path / "scratch").iterdir()] == ["ccladder-another-x"]
 
 
 def test_all_that_a_program_started_ends_with_its_attempt(attempt, tmp_path, until):

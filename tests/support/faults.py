@@ -22,6 +22,16 @@ def marked(folder):
     return [process for process in ours if process.info["status"] != psutil.STATUS_ZOMBIE]
 
 
+def forks(folder, depth):
+    """Below the tether comes Parsl's pool, at depth 1, then its workers, and then their calculations."""
+    pool = {p.pid: p for p in marked(folder) if "process_worker_pool" in (p.info["cmdline"] or ())}
+    level = [p for p in pool.values() if p.info["ppid"] not in pool]
+    for _ in range(depth):
+        parents = {p.pid for p in level}
+        level = [p for p in pool.values() if p.info["ppid"] in parents]
+    return level
+
+
 def core_seconds(processes):
     total = 0.0
     for process in processes:
@@ -65,9 +75,9 @@ class Ordeal:
 
     def _workers(self):
         """Parsl's workers, and the calculations that they have forked."""
-        spawned = {p.pid: p for p in marked(self.folder) if "spawn_main" in " ".join(p.info["cmdline"] or ())}
-        children = [p for p in spawned.values() if p.info["ppid"] in spawned]
-        return [spawned[p.info["ppid"]] for p in children], children
+        workers = {p.pid: p for p in forks(self.folder, 2)}
+        children = [p for p in forks(self.folder, 3) if p.info["ppid"] in workers]
+        return [workers[p.info["ppid"]] for p in children], children
 
     def _note_finished(self):
         with suppress(OSError):  # folders vanish as their calculations are settled

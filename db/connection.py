@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -18,6 +19,9 @@ HEAD = "002"
 _MIGRATION_LOCK = 0x63636C6164646572  # "ccladder"
 _DISK_PATIENCE = 30.0  # seconds; a file that stays unwritable is not coming back by itself
 _SECRETS = ["password", "sslpassword"]
+#: Unless the URL says otherwise. Without the encoding, a database that was made in the C locale answers in bytes.
+#: Without the last two, a server that has lost its power is waited for as long as TCP does: up to two hours.
+_LIBPQ = {"client_encoding": "utf8", "connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +53,15 @@ def without_password(address: str) -> str:
 
 
 class Database:
-    def __init__(self, address: str | Path) -> None:
-        """`address` is a URL, or the path of an SQLite file."""
+    def __init__(self, address: str | Path, read_only: bool = False) -> None:
+        """`address` is a URL, or the path of an SQLite file. With `read_only`, nothing is made or migrated."""
         url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else _parsed(address)
         self.name = str(address) if isinstance(address, Path) else without_password(address)
         self.is_sqlite = url.drivername == "sqlite"
-        self._engine = _sqlite(url) if self.is_sqlite else _postgres(url)
+        self._engine = (_sqlite if self.is_sqlite else _postgres)(url, read_only)
         try:
-            self.transact(self._migrate)
+            if not read_only:
+                self.transact(self._migrate)
         except BaseException:
             self.close()
             raise
@@ -74,7 +79,9 @@ class Database:
                     return work(connection)
             except DBAPIError as error:
                 cause = str(error.orig).strip().partition("\n")[0]
-                if not isinstance(error, OperationalError | InterfaceError) or time.monotonic() >= deadline:
+                # psycopg calls it an internal error when the server ends a transaction that stood idle.
+                passing = isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated
+                if not passing or time.monotonic() >= deadline:
                     raise DatabaseError(f"the database {self.name} cannot be used: {cause}") from None
                 log.warning("waiting for the database %s: %s", self.name, cause)
                 time.sleep(pause)
@@ -90,21 +97,21 @@ class Database:
             return
         if stored is not None and not (stored.isdecimal() and stored < HEAD):
             raise InputError(f"{self.name} was written by a newer ccladder (schema {stored}); upgrade to open it")
-        upgrade(connection, HEAD)
+        _upgrade(connection)
 
 
-def upgrade(connection: Connection, revision: str) -> None:
+def _upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-    command.upgrade(config, revision)
+    command.upgrade(config, HEAD)
 
 
-def _postgres(url: URL) -> Engine:
+def _postgres(url: URL, read_only: bool) -> Engine:
     try:
-        engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        engine = create_engine(url.set(query=_LIBPQ | dict(url.query)), pool_pre_ping=True)
     except ImportError:
         raise InputError("PostgreSQL needs an extra: pip install 'ccladder[postgres]'") from None
 
@@ -113,11 +120,16 @@ def _postgres(url: URL) -> Engine:
         # A controller that freezes while writing must not keep its successor out.
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
-    return engine
+    return engine.execution_options(postgresql_readonly=True) if read_only else engine
 
 
-def _sqlite(url: URL) -> Engine:
+def _sqlite(url: URL, read_only: bool) -> Engine:
     """With a rollback journal, never WAL: that needs shared memory, which network file systems lack."""
+    options = {"timeout": 30, "isolation_level": None}
+    if read_only:
+        # "rw" creates no file and opens a protected one too. Unlike "ro", it can undo a killed writer's half commit.
+        file = url.set(database=f"file:{quote(str(url.database))}", query={"mode": "rw", "uri": "true"})
+        return create_engine(file, connect_args=options)
     folder = Path(str(url.database)).parent
     try:
         with TemporaryFile(dir=folder) as probe:
@@ -127,7 +139,7 @@ def _sqlite(url: URL) -> Engine:
             f"SQLite needs to write and lock files in {folder} ({error.strerror}); "
             "choose another folder, or PostgreSQL with --db"
         ) from None
-    engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": None})
+    engine = create_engine(url, connect_args=options)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:

@@ -1,49 +1,37 @@
-"""A watcher's access to a campaign's database: it writes nothing, migrates nothing, and asks for little at a time.
+"""Reading one campaign's part of the database, a little at a time.
 
 SQLite makes a writer wait for any reader, so each statement that a watcher sends follows a primary key for one page.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from sqlalchemy import URL, Table, create_engine, literal_column, select, tuple_
+from pydantic import TypeAdapter
+from sqlalchemy import Table, literal_column, select, tuple_
 
 from ccladder.chem.errors import InputError
 from ccladder.db import schema
-from ccladder.db.connection import Database, _parsed, _postgres, without_password
-from ccladder.db.records import Attempt, Decision
-from ccladder.db.store import _DETAIL
+from ccladder.db.connection import Database
+from ccladder.db.records import Attempt, Decision, Detail
 
 _PAGE = 500  # rows
-
-
-class ReadOnly(Database):
-    def __init__(self, address: str | Path) -> None:
-        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else _parsed(address)
-        self.name = str(address) if isinstance(address, Path) else without_password(address)
-        self.is_sqlite = url.drivername == "sqlite"
-        if not self.is_sqlite:
-            self._engine = _postgres(url).execution_options(postgresql_readonly=True)
-            return
-        # "rw" creates no file and opens a protected one too. Unlike "ro", it can undo a killed writer's half commit.
-        file = URL.create("sqlite", database=f"file:{quote(str(url.database))}", query={"mode": "rw", "uri": "true"})
-        self._engine = create_engine(file, connect_args={"timeout": 30, "isolation_level": None})
+DETAIL = TypeAdapter(Detail)
 
 
 class Reader:
     def __init__(self, database: Database, campaign: str) -> None:
-        self._database, self._campaign = database, campaign
+        self.database, self.campaign = database, campaign
+        #: Seconds to wait for a database that is away.
+        self.patience = 0.0
 
     def _read(self, statement: Any) -> list[dict[str, Any]]:
-        rows = self._database.transact(lambda connection: connection.execute(statement).all())
+        rows = self.database.transact(lambda connection: connection.execute(statement).all(), self.patience)
         return [row._asdict() for row in rows]
 
     def _own(self, table: Table) -> Any:
         """Whatever columns the table has, since it may be of an earlier schema."""
-        return select(literal_column("*")).select_from(table).where(table.c.campaign == self._campaign)
+        return select(literal_column("*")).select_from(table).where(table.c.campaign == self.campaign)
 
     def _paged(self, table: Table, *conditions: Any) -> Iterator[dict[str, Any]]:
         key = list(table.primary_key.columns)
@@ -53,10 +41,12 @@ class Reader:
             statement = first.where(tuple_(*key) > tuple_(*(rows[-1][column.name] for column in key)))
 
     def spec(self) -> str:
-        rows = self._read(select(schema.campaigns.c.spec).where(schema.campaigns.c.id == self._campaign))
-        if not rows:
-            raise InputError(f"{self._database.name} does not hold this campaign; repeat its run command")
-        return rows[0]["spec"]
+        return self._campaign_row(schema.campaigns.c.spec)["spec"]
+
+    def _campaign_row(self, *columns: Any) -> dict[str, Any]:
+        if not (rows := self._read(select(*columns).where(schema.campaigns.c.id == self.campaign))):
+            raise InputError(f"{self.database.name} does not hold this campaign; repeat its run command")
+        return rows[0]
 
     def candidates(self, rows: Iterable[int]) -> dict[int, str]:
         table, wanted = schema.candidates, sorted(rows)
@@ -66,7 +56,7 @@ class Reader:
     def decisions(self, row: int | None = None) -> list[Decision]:
         """In the order of the requests: all, or one candidate's."""
         rows = self._paged(schema.ledger, *([] if row is None else [schema.ledger.c.row == row]))
-        found = (_made(Decision, row | {"detail": _DETAIL.validate_json(row["detail"])}) for row in rows)
+        found = (_made(Decision, row | {"detail": DETAIL.validate_json(row["detail"])}) for row in rows)
         return sorted(found, key=lambda decision: decision.position)
 
     def attempts(self) -> list[Attempt]:
@@ -82,8 +72,8 @@ class Reader:
         table = schema.attempts
         statement: Any = select(literal_column("*")).select_from(table).order_by(table.c.ended)
         statement = statement.where(table.c.campaign.in_(select(schema.campaigns.c.id)), table.c.key == key)
-        rows = self._read(statement.where((table.c.campaign == self._campaign) | table.c.cause.is_(None)))
-        return [(_made(Attempt, row), row["campaign"] != self._campaign) for row in rows]
+        rows = self._read(statement.where((table.c.campaign == self.campaign) | table.c.cause.is_(None)))
+        return [(_made(Attempt, row), row["campaign"] != self.campaign) for row in rows]
 
     def result(self, key: str) -> str | None:
         rows = self._read(select(schema.calculations.c.result).where(schema.calculations.c.key == key))

@@ -6,8 +6,6 @@ from typing import Literal
 from ccladder.chem.geometry import Geometry
 
 IMPORTED = "imported"
-#: The extras that are parts of a value, in kcal/mol.
-PARTS = ("solvent_term", "zpe_change")
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,9 @@ class StateEnergy:
 @dataclass(frozen=True)
 class Detail:
     """What came with a value, or why there is none."""
+
+    # By default a NaN is stored as null, and the ledger could then not be read.
+    __pydantic_config__ = {"ser_json_inf_nan": "constants"}  # noqa: RUF012
 
     notes: tuple[str, ...] = ()
     states: tuple[StateEnergy, ...] = ()

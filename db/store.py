@@ -1,4 +1,4 @@
-"""One campaign's view of the database. Anyone may read; only the holder of the lease may write."""
+"""Writing one campaign's part of the database, which only the holder of its lease may do."""
 
 import threading
 import time
@@ -15,58 +15,38 @@ from ccladder.chem.errors import CcladderError
 from ccladder.db import schema
 from ccladder.db.connection import Database, DatabaseError
 from ccladder.db.holder import Holder
-from ccladder.db.records import Attempt, CampaignRecord, Decision, Detail
+from ccladder.db.reader import DETAIL, Reader
+from ccladder.db.records import Attempt, CampaignRecord, Decision
 
 HEARTBEAT = 2.0  # seconds
 #: A holder whose heartbeat stands still for this long is taken to be dead or frozen.
 SILENCE = 30.0
 _PATIENCE = 3600.0  # seconds for which the holder waits for its database
 
-_DETAIL, _HOLDER = TypeAdapter(Detail), TypeAdapter(Holder)
+_HOLDER = TypeAdapter(Holder)
 
 
 class LeaseError(CcladderError):
     """Another controller has the campaign."""
 
 
-class Store:
+class Store(Reader):
     def __init__(self, database: Database, campaign: str) -> None:
-        self.database, self.campaign = database, campaign
+        super().__init__(database, campaign)
         self.generation = -1
-        #: Seconds to wait for a database that is away.
-        self.patience = 0.0
         self._insert: Callable[[Table], Any] = sqlite.insert if database.is_sqlite else postgresql.insert
 
-    def _read(self, statement: Any) -> Sequence[Any]:
-        return self.database.transact(lambda connection: connection.execute(statement).all(), self.patience)
+    def exists(self) -> bool:
+        return bool(self._read(select(schema.campaigns.c.id).where(schema.campaigns.c.id == self.campaign)))
 
-    def _own(self, table: Table, record: type) -> Any:
-        columns = (table.c[field.name] for field in fields(record))
-        return select(*columns).where(table.c["id" if table is schema.campaigns else "campaign"] == self.campaign)
-
-    def record(self) -> CampaignRecord | None:
-        return next((CampaignRecord(*row) for row in self._read(self._own(schema.campaigns, CampaignRecord))), None)
+    def record(self) -> CampaignRecord:
+        return CampaignRecord(**self._campaign_row(*(schema.campaigns.c[f.name] for f in fields(CampaignRecord))))
 
     def candidate_count(self) -> int:
-        return self._read(select(func.count()).where(schema.candidates.c.campaign == self.campaign))[0][0]
+        return self._read(select(func.count().label("n")).where(schema.candidates.c.campaign == self.campaign))[0]["n"]
 
-    def candidates(self) -> list[str]:
-        table = schema.candidates
-        rows = self._read(select(table.c.record).where(table.c.campaign == self.campaign).order_by(table.c.row))
-        return [record for (record,) in rows]
-
-    def decisions(self) -> list[Decision]:
-        rows = self._read(self._own(schema.ledger, Decision).order_by(schema.ledger.c.position))
-        return [Decision(**row._asdict() | {"detail": _DETAIL.validate_json(row.detail)}) for row in rows]
-
-    def attempts(self) -> list[Attempt]:
-        return [
-            Attempt(*row) for row in self._read(self._own(schema.attempts, Attempt).order_by(schema.attempts.c.ended))
-        ]
-
-    def result(self, key: str) -> str | None:
-        rows = self._read(select(schema.calculations.c.result).where(schema.calculations.c.key == key))
-        return rows[0][0] if rows else None
+    def all_candidates(self) -> list[str]:
+        return [row["record"] for row in self._paged(schema.candidates)]
 
     def create(self, spec: str, candidates: Sequence[str]) -> None:
         """Store the campaign with all its candidates, unless it is there already."""
@@ -74,7 +54,8 @@ class Store:
 
         def work(connection: Connection) -> None:
             new = self._insert(schema.campaigns).values(id=self.campaign, **values).on_conflict_do_nothing()
-            if connection.execute(new.returning(schema.campaigns.c.id)).first():
+            # Not RETURNING, which the SQLite of Red Hat 8 and 9 lacks.
+            if connection.execute(new.execution_options(preserve_rowcount=True)).rowcount:
                 self._put_candidates(connection, 0, candidates)
 
         self.database.transact(work)
@@ -113,7 +94,7 @@ class Store:
         self._write(lambda connection: self._put_candidates(connection, first, candidates))
 
     def put_decisions(self, decisions: Iterable[Decision]) -> None:
-        rows = [vars(decision) | {"detail": _DETAIL.dump_json(decision.detail).decode()} for decision in decisions]
+        rows = [vars(decision) | {"detail": DETAIL.dump_json(decision.detail).decode()} for decision in decisions]
         self._write(lambda connection: self._put(connection, schema.ledger, rows))
 
     def put_attempt(self, attempt: Attempt, result: str | None) -> None:
@@ -150,7 +131,7 @@ class Store:
     def _acquire(self, silence: float) -> Holder:
         """Compare no clocks across hosts: watch whether the count of beats advances."""
         first, deadline, table = self.record(), time.monotonic() + silence, schema.campaigns
-        while (seen := self.record()) and first and seen.holder:
+        while (seen := self.record()).holder:
             holder = _HOLDER.validate_json(seen.holder)
             if holder.is_alive() is False:
                 break
@@ -159,7 +140,6 @@ class Store:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.2)
-        assert seen is not None
         me = Holder.this_process()
         name, generation = _HOLDER.dump_json(me).decode(), seen.generation + 1
         unclaimed = (table.c.generation == seen.generation) | (table.c.holder == name)

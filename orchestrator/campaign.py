@@ -68,7 +68,7 @@ class Campaign(CampaignView):
         from ccladder.orchestrator.tools import batch
 
         with open_store(self._folder, self._db) as store:
-            batch.check_request(spec := stored_spec(store), count, output)
+            batch.check_request(spec := stored_spec(store), count, output, self._folder.identity().sources)
             first: int | None = 0
             if not again:
                 first = run_campaign(self._folder, store, {}, progress, count)
@@ -125,7 +125,7 @@ class Campaign(CampaignView):
     ) -> "pd.DataFrame":
         """Apply this campaign's model to new candidates, computing only their cheapest levels."""
         from ccladder.orchestrator.stored import open_store, stored_spec
-        from ccladder.orchestrator.tools.direct import predict
+        from ccladder.orchestrator.tools.prediction import predict
 
         with open_store(self._folder, self._db) as store:
             spec = stored_spec(store)

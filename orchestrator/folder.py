@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ FINISHED = ("target-met", "budget-spent")
 #: Columns of the results that only watchers see. The first starts the names of those with the rows of each one's
 #: nearest labels. The second, in a pool with duplicates, has the row that was requested in each one's place.
 NEAREST, ORIGINAL = "nearest/", "original/row"
-#: Of the numbers that come with a value, those that the results show.
-EXTRAS = ("solvent_term", "zpe_change", "mr_imbalance")
+#: Of the numbers that come with a value, those that are parts of it, in kcal/mol, and all that the results show.
+PARTS = ("solvent_term", "zpe_change")
+EXTRAS = (*PARTS, "mr_imbalance")
 _STALE = 120.0  # seconds without a heartbeat on the snapshot of a controller on another host
 
 
@@ -27,6 +28,8 @@ class Identity:
     db: str | None
     #: A digest of the candidates that it was started with.
     input: str
+    #: The files that it was started from, which no export may replace.
+    sources: list[str] = field(default_factory=list)
     format: int = FORMAT
 
 
@@ -60,6 +63,13 @@ class Folder:
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.identity_file} is damaged: {error}") from None
         raise InputError(f"{self.path} was written by a newer ccladder; upgrade to open it")
+
+    def database_address(self, db: str | None) -> str | Path:
+        """`db` brings the password, which the folder does not keep, or the address of a database that has moved."""
+        stored = self.identity().db
+        if db and not stored:
+            raise InputError(f"db cannot change in a campaign that has begun (it is {self.database})")
+        return db or stored or self.database
 
     def write(self, path: Path, document: dict[str, Any], indent: int | None = 1) -> None:
         with replacing(path) as temporary:

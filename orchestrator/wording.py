@@ -115,7 +115,7 @@ def next_step(status: dict[str, Any], folder: str) -> str:
     if status["state"] == "budget-spent" and headline(status) == _HEADLINES["budget-spent"] and status["budget"]:
         return f"ccladder resume {folder} --budget none"
     if status["state"] == "waiting":
-        steps = (f"suggest {folder} -n 20 -o batch.csv", f"add {folder} results.csv", f"resume {folder}")
+        steps = (f"suggest {folder} -n 20 -o batch.csv", f"add {folder} values.csv", f"resume {folder}")
         return "\n".join(f"ccladder {step}" for step in steps)
     return f"ccladder resume {folder}" if status["state"] in ("interrupted", "paused") else ""
 

@@ -14,14 +14,15 @@ from ccladder.orchestrator.commands import arguments as a
 from ccladder.orchestrator.commands import display
 from ccladder.orchestrator.commands.common import check_output, leave, options_of, print_json, records
 from ccladder.orchestrator.commands.display import out
-from ccladder.orchestrator.wording import quoted
+from ccladder.orchestrator.folder import Folder
+from ccladder.orchestrator.wording import counted, quoted
 
 app = typer.Typer()
 
 
 @contextmanager
-def _running(campaign: Campaign) -> Iterator[Progress]:
-    here = quoted(campaign.dir)
+def _running(campaign: Campaign, output: Path | None = None) -> Iterator[Progress]:
+    here = quoted(campaign.dir) + (f" -o {quoted(output)}" if output else "")
     try:
         with display.live(display.summary, display.progress_line) as progress:
             yield progress
@@ -34,7 +35,8 @@ def _running(campaign: Campaign) -> Iterator[Progress]:
 
 
 def _drive(campaign: Campaign, as_json: bool, output: Path | None = None, **changes: Any) -> None:
-    with _running(campaign) as progress:
+    check_output(output, *Folder(campaign.dir).identity().sources)
+    with _running(campaign, output) as progress:
         campaign.resume(progress, **changes)
     status, here = campaign.status(), quoted(campaign.dir)
     if output:
@@ -43,7 +45,10 @@ def _drive(campaign: Campaign, as_json: bool, output: Path | None = None, **chan
         print_json(status)
     else:
         out.print(display.summary(status, campaign.dir))
-        out.print(f"Results are in {output}" if output else f"For the results: ccladder export {here} -o results.csv")
+        if output:
+            out.print(f"Results are in {output}")
+        elif status["state"] != "waiting":
+            out.print(f"For the results: ccladder export {here} -o results.csv")
     if status["state"] == "failed":
         raise typer.Exit(1)
 
@@ -62,7 +67,7 @@ def _next_step(campaign: Campaign) -> str:
 # fmt: off
 @app.command(epilog="Example: ccladder run molecules.smi --property vertical-ip --target '1 kcal/mol' -o results.csv")
 def run(
-    input: a.Input, dir: a.Dir = None, property: a.Property = None, reference: a.Reference = None,
+    input: a.InputOrToml, dir: a.Dir = None, property: a.Property = None, reference: a.Reference = None,
     ladder: a.Ladder = None, target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None,
     budget: a.Budget = None, strategy: a.Strategy = None, seed: a.Seed = None, start_from: a.StartFrom = None,
     workers: a.Workers = None, threads: a.Threads = None, memory: a.Memory = None, site: a.Site = None, db: a.Db = None,
@@ -85,7 +90,8 @@ def replay(
     cheap: a.Cheap = None, ladder: a.Ladder = None, costs: a.Costs = None, property: a.Property = None,
     target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None, budget: a.Budget = None,
     strategy: a.Strategy = None, seed: a.Seed = None, start_from: a.StartFrom = None, workers: a.Workers = None,
-    max_heavy_atoms: a.MaxHeavyAtoms = None,
+    max_heavy_atoms: a.MaxHeavyAtoms = None, charge: a.Charge = None, multiplicity: a.Multiplicity = None,
+    strip_salts: a.StripSalts = None,
     tune: a.Tune = None, dask: a.Dask = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
 ) -> None:
     """Run a campaign on a table that already has the reference values, to see what it would have cost."""
@@ -99,17 +105,16 @@ def resume(
     folder: a.Folder, target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None,
     budget: a.Budget = None, workers: a.Workers = None, threads: a.Threads = None, memory: a.Memory = None,
     max_heavy_atoms: a.MaxHeavyAtoms = None,
-    site: a.Site = None, dask: a.Dask = None, db: a.Db = None, output: a.Output = None, as_json: a.Json = False,
+    site: a.Site = None, dask: a.Dask = None, db: a.OwnDb = None, output: a.Output = None, as_json: a.Json = False,
 ) -> None:
     """Go on with a campaign. No finished calculation is repeated."""
     changes = options_of(locals(), "folder", "db")
-    check_output(output)
     _drive(Campaign(folder, db), as_json, output, **changes)
 
 
 @app.command(epilog="Example: ccladder plan molecules.smi --property vertical-ip --memory 8GB")
 def plan(
-    input: a.Input, property: a.Property = None, reference: a.Reference = None, ladder: a.Ladder = None,
+    input: a.InputOrToml, property: a.Property = None, reference: a.Reference = None, ladder: a.Ladder = None,
     target: a.Target = None, tolerance: a.Tolerance = None, find: a.Find = None, budget: a.Budget = None,
     strategy: a.Strategy = None, workers: a.Workers = None, threads: a.Threads = None, memory: a.Memory = None,
     site: a.Site = None, structures: a.Structures = None, id_column: a.IdColumn = None,
@@ -125,7 +130,7 @@ def plan(
 
 @app.command(epilog="Example: ccladder suggest iron -n 20 -o batch.csv")
 def suggest(
-    folder: a.Folder, count: a.Count = 20, output: a.Output = None, again: a.Again = False, db: a.Db = None,
+    folder: a.Folder, count: a.Count = 20, output: a.Output = None, again: a.Again = False, db: a.OwnDb = None,
     as_json: a.Json = False,
 ) -> None:
     """Write the next candidates for a reference that you compute by hand, with their geometries in an .xyz file."""
@@ -137,9 +142,9 @@ def suggest(
     if as_json:
         print_json(records(batch))
     elif len(batch) and output:
-        out.print(f"{len(batch):,} candidates are in {output}, and their geometries in {output.with_suffix('.xyz')}.")
-        units = batch["units"].iat[0]
-        out.print(f"Hand back their id and value, in {units}: ccladder add {quoted(campaign.dir)} results.csv")
+        units, geometries = batch["units"].iat[0], output.with_suffix(".xyz")
+        out.print(f"Wrote {counted(len(batch), 'candidate')} to {output}, with geometries in {geometries}.")
+        out.print(f"Hand back their id and value, in {units}: ccladder add {quoted(campaign.dir)} values.csv")
         if earlier := campaign.status()["rungs"][-1]["running"] - len(batch):
             out.print(f"Values for {earlier:,} of earlier batches are still awaited too; --again writes them all.")
     else:
@@ -148,14 +153,14 @@ def suggest(
 
 @app.command(epilog="Example: ccladder add molecules-vertical-ip more.smi")
 def add(
-    folder: a.Folder, input: a.Input, values: a.Values = None, units: a.Units = None, db: a.Db = None,
+    folder: a.Folder, input: a.Input, values: a.Values = None, units: a.Units = None, db: a.OwnDb = None,
     structures: a.Structures = None, id_column: a.IdColumn = None, smiles_column: a.SmilesColumn = None,
     charge: a.Charge = None, multiplicity: a.Multiplicity = None, strip_salts: a.StripSalts = None,
 ) -> None:
     """Add candidates, or reference values that you already have, to a running or finished campaign."""
     options = options_of(locals(), "folder", "db")
     campaign = Campaign(folder, db)
-    out.print(f"{campaign.add(**options):,} rows handed over. {_next_step(campaign)}")
+    out.print(f"{counted(campaign.add(**options), 'row')} handed over. {_next_step(campaign)}")
 
 
 @app.command(epilog="Example: ccladder stop molecules-vertical-ip --now")
@@ -166,7 +171,7 @@ def stop(folder: a.Folder, now: a.Now = False) -> None:
 
 
 @app.command(epilog="Example: ccladder retry molecules-vertical-ip --cause memory")
-def retry(folder: a.Folder, cause: a.Cause = None, db: a.Db = None) -> None:
+def retry(folder: a.Folder, cause: a.Cause = None, db: a.OwnDb = None) -> None:
     """Request again what has failed."""
     campaign = Campaign(folder, db)
     count = campaign.retry(cause)

@@ -42,7 +42,7 @@ def save(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
 
 
 def show_values(table: "pd.DataFrame", as_json: bool, output: Path | None) -> None:
-    from ccladder.db.records import PARTS
+    from ccladder.orchestrator.folder import PARTS
 
     save(table.drop(columns="states", errors="ignore"), output, as_json)
     if as_json:

@@ -127,11 +127,10 @@ class Learning:
         everything = spec.goal() == Goal() and spec.budget is None
         middle = [] if everything else list(spec.middle_rungs())
         seconds = prices[[*middle, spec.reference]].iloc[rows].set_axis([*middle, REFERENCE], axis=1)
-        seconds = seconds.reset_index(drop=True)
+        seconds = seconds.reset_index(drop=True).replace(np.inf, np.nan)
         values = pd.DataFrame({level: ledger.values(level)[rows] for level in middle}, index=seconds.index)
         taken = pd.DataFrame({level: ledger.taken(level)[rows] for level in middle}, index=seconds.index)
-        finite = seconds.replace(np.inf, np.nan)
-        ladder = Ladder(values, taken | finite[middle].isna(), finite.fillna(finite.max()).fillna(1.0))
+        ladder = Ladder(values, taken | seconds[middle].isna(), seconds)
         priced = not spec.replay or bool(spec.costs)
 
         def answer() -> Advice:

@@ -27,7 +27,7 @@ from ccladder.orchestrator.settings.external import check_external, is_by_hand, 
 from ccladder.orchestrator.settings.site import load_site
 from ccladder.orchestrator.settings.spec import Spec
 from ccladder.orchestrator.snapshots.publisher import Publisher
-from ccladder.orchestrator.stored import load_roster, save_roster, stored_record
+from ccladder.orchestrator.stored import load_roster, save_roster
 
 log = logging.getLogger("ccladder")
 log.addHandler(logging.NullHandler())
@@ -41,9 +41,8 @@ def run_campaign(
     folder: Folder, store: Store, changes: dict[str, Any], progress: Progress | None, batch: int = 0
 ) -> int | None:
     """`batch`: how many rows to hand to the user. Returns the ledger position of this run's first request."""
-    stored_record(store)
     with store.lease(on_beat=lambda: touch(folder)) as holder, _logging_to(folder), ExitStack() as stack:
-        record = stored_record(store)  # again, since it may have changed until the lease was taken
+        record = store.record()
         stored = Spec.model_validate_json(record.spec)
         stored.check_current()
         spec = stored.changed(changes)
@@ -161,7 +160,7 @@ class _Run:
 
     def _audit_start(self, reachable: int) -> int:
         """Audits that could not have drawn every candidate that is now in reach say nothing about the newcomers."""
-        record = stored_record(self._store)
+        record = self._store.record()
         if reachable < record.audit_size:  # audits from now on cannot draw the rest, should they come back in reach
             self._store.update(audit_size=reachable)
         if reachable <= record.audit_size:

@@ -14,11 +14,12 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.files import replacing
 from ccladder.chem.properties import PROPERTIES, Property, given_geometry
 from ccladder.chem.roster import CANDIDATE, Roster, in_turn
-from ccladder.db.records import PARTS, Detail, StateEnergy
+from ccladder.db.records import Detail, StateEnergy
 from ccladder.models.features import combine, describe
 from ccladder.models.records import StateView, Subject, extras_table
 from ccladder.orchestrator.cache import extended
 from ccladder.orchestrator.execution.parallel import Parallel
+from ccladder.orchestrator.folder import PARTS
 
 #: A pool of more rows gets 2D features only, and they stay on disk.
 WIDEST = 50_000

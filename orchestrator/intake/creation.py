@@ -84,11 +84,13 @@ def prepare(source: Source, options: dict[str, Any], starting: bool) -> tuple[Fo
         return folder, db, options
     spec = spec or make_spec(options)
     _check_surroundings(spec, db)
+    files = [source if names_a_file(source) else None, reading["structures"]]
+    sources = [str(Path(str(name)).expanduser().resolve()) for name in files if name]
     with loading(folder, spec, db):
         entries = read_entries(source, **reading)
         digest, roster = _digest(entries), Roster.of_entries(entries, Parallel.of(spec).processes)
         del entries
-        _create(folder, db, spec := completed(spec, roster), roster, digest)
+        _create(folder, db, spec := completed(spec, roster), roster, digest, sources)
     if not starting:
         mark_unstarted(folder, spec)
     return folder, db, {}
@@ -98,7 +100,12 @@ def _is_stored(folder: Folder, db: str | None) -> bool:
     if not folder.identity_file.exists() or not folder.identity().input:
         return False
     with open_store(folder, db) as store:
-        return store.record() is not None
+        if not (stored := store.exists()) and folder.results.exists():  # starting again would replace them
+            raise InputError(
+                f"{folder.path} has results, but {store.database.name} does not hold its campaign; "
+                "restore that database or give the right --db, or use another --dir"
+            )
+        return stored
 
 
 def _digest(entries: Sequence[Entry]) -> str:
@@ -123,13 +130,14 @@ def _check_surroundings(spec: Spec, db: str | None) -> None:
         Database(db).close()
 
 
-def _create(folder: Folder, db: str | None, spec: Spec, candidates: Roster, digest: str) -> None:
+def _create(folder: Folder, db: str | None, spec: Spec, candidates: Roster, digest: str, sources: list[str]) -> None:
     if spec.replay:
         TableFiller(spec, candidates)
     check_usable(spec, candidates)
     if spec.start_from:
         check_earlier(Folder(spec.start_from), spec)
-    folder.write(folder.identity_file, asdict(Identity(folder.identity().id, db and without_password(db), digest)))
+    identity = Identity(folder.identity().id, db and without_password(db), digest, sources)
+    folder.write(folder.identity_file, asdict(identity))
     if spec.start_from:
         shutil.copyfile(Folder(spec.start_from).model, folder.start_model)
     save_roster(folder, candidates)

@@ -11,10 +11,9 @@ from ccladder.chem.levels import EXTERNAL, G4MP2
 from ccladder.chem.properties import UNBOUND
 from ccladder.chem.roster import Roster
 from ccladder.chem.units import kcal_per
-from ccladder.db.records import PARTS
 from ccladder.models.records import Advice, Claim, Floats, Mask
 from ccladder.orchestrator.control.learning import Learning
-from ccladder.orchestrator.folder import EXTRAS, NEAREST, ORIGINAL
+from ccladder.orchestrator.folder import EXTRAS, NEAREST, ORIGINAL, PARTS
 from ccladder.orchestrator.settings.spec import Spec
 from ccladder.workers.failures import BONDS_CHANGED
 

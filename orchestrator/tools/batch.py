@@ -100,19 +100,19 @@ def _xyz(name: str, frame: Frame) -> str:
     return xyz_text(frame.geometry, {key: value for key, value in fields.items() if value is not None})
 
 
-def check_request(spec: Spec, count: int, output: str | Path | None) -> None:
+def check_request(spec: Spec, count: int, output: str | Path | None, inputs: Sequence[str]) -> None:
     """Before any row is handed out."""
     if not is_by_hand(spec):
         raise InputError(f"suggest is for a reference that you compute by hand, and {spec.reference} is not one")
     if not 1 <= count <= _MOST:
         raise InputError(f"a batch has from 1 to {_MOST:,} candidates, not {count}")
     if output:
-        geometries_file(Path(output))
+        check_destination(Path(output), *inputs)
+        _geometries_file(Path(output))
 
 
-def geometries_file(path: Path) -> Path:
+def _geometries_file(path: Path) -> Path:
     """Where the geometries of a batch go. The user has not named this file, so it must not be one of theirs."""
-    check_destination(path)
     beside = path.with_suffix(".xyz")
     if beside.exists() and beside.stat().st_size and _MARK.encode() not in beside.read_bytes():
         raise InputError(f"the geometries would overwrite {beside}; choose another name for the batch")
@@ -120,6 +120,6 @@ def geometries_file(path: Path) -> Path:
 
 
 def write_batch(batch: pd.DataFrame, path: Path) -> None:
-    with replacing(geometries_file(path)) as temporary:
+    with replacing(_geometries_file(path)) as temporary:
         temporary.write_text("".join(batch["xyz"]), encoding="utf-8")
     write_table(batch.drop(columns="xyz"), path)

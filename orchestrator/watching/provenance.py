@@ -17,8 +17,8 @@ from ccladder.chem.multireference import cutoffs, verdict
 from ccladder.chem.roster import CANDIDATE
 from ccladder.chem.units import kcal_per
 from ccladder.db.reader import Reader
-from ccladder.db.records import PARTS, Decision, StateEnergy
-from ccladder.orchestrator.folder import EXTRAS, Folder
+from ccladder.db.records import Decision, StateEnergy
+from ccladder.orchestrator.folder import EXTRAS, PARTS, Folder
 from ccladder.orchestrator.settings.spec import Spec
 from ccladder.orchestrator.watching.listing import Listing
 from ccladder.orchestrator.watching.watcher import Watcher

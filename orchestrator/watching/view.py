@@ -42,7 +42,7 @@ class CampaignView:
         """Write `results` as .csv, .parquet, .xlsx or .sdf."""
         from ccladder.orchestrator.watching.export import check_destination, write_table
 
-        check_destination(path := Path(path).expanduser())
+        check_destination(path := Path(path).expanduser(), *self._folder.identity().sources)
         table = self.results(units)
         table, geometries = self._with_structures(table) if path.suffix.lower() == ".sdf" else (table, None)
         write_table(table, path, geometries)

@@ -9,7 +9,7 @@ from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ccladder.chem.errors import CcladderError, InputError
+from ccladder.chem.errors import CcladderError
 from ccladder.orchestrator.folder import Folder
 
 if TYPE_CHECKING:
@@ -28,13 +28,11 @@ class Watcher:
 
     @contextmanager
     def reader(self) -> "Iterator[Reader]":
-        from ccladder.db.reader import Reader, ReadOnly
+        from ccladder.db.connection import Database
+        from ccladder.db.reader import Reader
 
-        identity = self.folder.identity()
-        if self._db and not identity.db:
-            raise InputError(f"db cannot change in a campaign that has begun (it is {self.folder.database})")
-        with closing(ReadOnly(self._db or identity.db or self.folder.database)) as database:
-            yield Reader(database, identity.id)
+        with closing(Database(self.folder.database_address(self._db), read_only=True)) as database:
+            yield Reader(database, self.folder.identity().id)
 
     def _latest(self, name: str, path: Path, read: Callable[[], Any]) -> Any:
         """A snapshot is replaced whole, so a new one is another file."""

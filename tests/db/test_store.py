@@ -1,7 +1,9 @@
 """One suite for SQLite and PostgreSQL."""
 
 import json
+import math
 import threading
+import time
 from contextlib import closing
 from dataclasses import asdict, replace
 
@@ -61,9 +63,18 @@ def test_records_come_back_as_they_went_in(database):
         store.put_decisions([Decision(0, "hf", 1, "seed"), opened])
         store.put_decisions([done])
         store.put_attempt(ATTEMPT, None)
-    assert (store.candidates(), store.record().spec) == (CANDIDATES, "{}")
+    assert (store.all_candidates(), store.record().spec) == (CANDIDATES, "{}")
     assert store.decisions() == [done, Decision(0, "hf", 1, "seed")]
     assert store.attempts() == [ATTEMPT]
+
+
+def test_a_number_that_is_not_finite_leaves_the_ledger_readable(database):
+    state = StateEnergy(0, 1, -1.1, HYDROGEN, {"ratio": math.inf})
+    with (store := campaign(database)).lease():
+        store.put_decisions([Decision(0, "hf", 0, "seed", detail=Detail(states=(state,), extras={"gap": math.nan}))])
+    detail = store.decisions()[0].detail
+    assert detail.states == (state,)
+    assert math.isnan(detail.extras["gap"])
 
 
 def test_campaigns_share_results_and_nothing_else(database):
@@ -127,6 +138,23 @@ def test_the_holder_outlasts_a_restart_of_postgresql(postgres):
         threading.Timer(0.3, postgres.start).start()
         store.put_attempt(ATTEMPT, "result")
         assert store.result("k") == "result"
+
+
+def test_a_transaction_that_the_server_ended_for_standing_idle_is_repeated(postgres):
+    pauses = [0, 0.3]
+
+    def work(connection):
+        connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = " + ("1" if pauses[-1] else "0")))
+        time.sleep(pauses.pop())
+        return connection.scalar(text("SELECT 7"))
+
+    with closing(Database(postgres.new_database())) as database:
+        assert (database.transact(work, patience=600), pauses) == (7, [])
+
+
+def test_a_database_that_was_made_in_the_c_locale_keeps_text(postgres):
+    with closing(Database(postgres.new_database("ENCODING 'SQL_ASCII' TEMPLATE template0"))) as database:
+        assert campaign(database).all_candidates() == CANDIDATES
 
 
 def test_a_wrong_password_is_not_repeated(postgres):

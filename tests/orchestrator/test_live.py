@@ -2,10 +2,11 @@
 
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
+from faults import forks
 from pools import QUICK, SMALL
 from rdkit import Chem
 
@@ -32,13 +33,14 @@ def done(tmp_path):
 def test_a_killed_campaign_resumes_and_repeats_nothing(ccladder, pool, done, until, tmp_path, db):
     controller = ccladder.start(*pool, "--target", "none", "--db", db)
     until(lambda: done() >= 5)
-    for process in ccladder.processes():  # so that it is still under way when the second controller asks
-        if process.pid != controller.pid and "spawn_main" in " ".join(process.info["cmdline"]):
-            with suppress(psutil.NoSuchProcess):
-                process.suspend()
+    for worker in forks(tmp_path, 2):  # so that it is still under way when the second controller asks
+        worker.suspend()
     assert f"being run by process {controller.pid}" in ccladder("resume", "my campaign", "--db", db, status=1)
+    scratch = Path(forks(tmp_path, 0)[0].info["cmdline"][-2])
+    assert scratch.is_dir()
     controller.kill()
     until(lambda: not ccladder.processes())
+    assert not scratch.exists()
     assert ccladder("status", "my campaign", "--json")["state"] == "interrupted"
     campaign = Campaign(tmp_path / "my campaign", db)
     before = campaign.attempts()
@@ -92,8 +94,12 @@ def test_a_bad_candidate_affects_only_itself(ccladder, tmp_path):
     ccladder("export", "c", "-o", "out.sdf")
     ethylene = Chem.SDMolSupplier(str(tmp_path / "out.sdf"))[9]
     assert (Chem.MolToSmiles(ethylene), ethylene.GetConformer().Is3D()) == ("C=C", True)
-    (new,) = ccladder("predict", "c", "CC=C", "--workers", 1, "--json")
+    known = results[results["source"] == "computed"].iloc[0]
+    (tmp_path / "new.csv").write_text(f"smiles,shelf\nCC=C,A1\n{known['smiles']},B2\n")
+    new, old = ccladder("predict", "c", "new.csv", "--workers", 1, "--json")
     assert 8 < new["value"] < 11
+    assert (old["source"], old["value"], old["shelf"]) == ("computed", pytest.approx(known["value"]), "B2")
+    assert "is the input" in ccladder("resume", "c", "-o", "pool.csv", status=2)
 
 
 def test_compute_gives_the_states_behind_a_value(ccladder):
@@ -102,6 +108,22 @@ def test_compute_gives_the_states_behind_a_value(ccladder):
     assert (water["units"], cation["charge"], cation["multiplicity"]) == ("eV", 1, 2)
     assert water["value"] == pytest.approx((cation["energy"] - neutral["energy"]) * 27.211386)
     assert water["value"] == pytest.approx(11.94, abs=0.05)
+
+
+def test_an_interrupted_compute_goes_on_from_what_it_had_finished(tmp_path, monkeypatch):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    options = {"input": ["O", "N", "F", "S"], "property": "energy", "level": "gfn2-xtb", "workers": 1}
+    with pytest.raises(KeyboardInterrupt):
+        Campaign.compute(progress=interrupt, **options)
+    assert [path.name[:19] for path in tmp_path.iterdir()] == ["ccladder-unfinished"]
+    table = Campaign.compute(**options)
+    assert table["value"].notna().all()
+    assert table["core_seconds"][0] == 0
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_second_campaign_on_one_database_computes_nothing_again(ccladder, db):

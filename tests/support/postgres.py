@@ -47,8 +47,8 @@ class Postgres:
     def crash(self):
         self._run("pg_ctl", "-m", "immediate", "stop")
 
-    def new_database(self):
+    def new_database(self, options=""):
         server, name = f"postgresql://chemist:{PASSWORD}@127.0.0.1:{self._port}", f"db_{uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"

@@ -53,17 +53,17 @@ def compute(case: str, index: int, bases: list[str], options: argparse.Namespace
     atoms = [(metal, 0, 0, 0), *((symbol, *(distance * step for step in axis)) for symbol, *axis in ligands)]
     geometry = Geometry.of([atom[0] for atom in atoms], [atom[1:] for atom in atoms])
 
-    def run(function, method: str, name: str, guides: tuple):  # noqa: ANN001, ANN202
+    def run(function, method: str, name: str, guides: tuple, **more: bool):  # noqa: ANN001, ANN202
         basis = resolve(name, geometry.symbols)
         helium = dict(resolve("cc-pvdz(-dk)" if is_relativistic(basis) else "cc-pvdz", ["He"]))
         basis = tuple((dict(basis) | helium).items())
         task = Calculation("energy", charge, multiplicity, method, basis, geometry).having(x2c=is_relativistic(basis))
-        mol = molecule_of(task)
+        task, mol = task.having(**more), molecule_of(task)
         projected = [project(guide, geometry, mol) for guide in guides]
         return function(task, mol, projected, Workspace(device=options.device)), mol.nao
 
     guides = run(kohn_sham.state, "b3lyp", "def2-svp", ())[0].orbitals[:1]
-    guides = run(wavefunction.state, "mp2", "cc-pvdz", guides)[0].orbitals
+    guides = run(wavefunction.state, "mp2", "cc-pvdz", guides, stirred=True)[0].orbitals
     for name in bases:
         started = time.perf_counter()
         result, size = run(wavefunction.energy, *BASES[name], guides)
@@ -76,13 +76,15 @@ def compute(case: str, index: int, bases: list[str], options: argparse.Namespace
 def report(path: Path) -> None:
     import pandas as pd
 
+    from ccladder.chem.units import KCAL_PER_HARTREE
+    from ccladder.orchestrator.recipes.energies import extrapolated
+
     table = pd.read_csv(path).set_index(["state", "basis", "case"])[["hf", "mp2", "ccsd(t)"]]
-    gap = (table.loc[1] - table.loc[0]) * 627.5095
+    gap = (table.loc[1] - table.loc[0]) * KCAL_PER_HARTREE
 
     def limit(method: str, suffix: str) -> pd.Series:
         triple, quadruple = (gap.loc[zeta + suffix] for zeta in ("tz", "qz"))
-        correlation = 64 * (quadruple[method] - quadruple["hf"]) - 27 * (triple[method] - triple["hf"])
-        return quadruple["hf"] + correlation / 37
+        return quadruple["hf"] + extrapolated(triple[method] - triple["hf"], quadruple[method] - quadruple["hf"])
 
     found = {name: gap.loc[name, "ccsd(t)"] for name in ("dz", "tz-dz", "dz-dk", "tz-dz-dk", "tz-dk", "qz-dk")}
     for name, suffix in (("dz", ""), ("dz-dk", "-dk"), ("tz-dz-dk", "-dk"), ("tz-dk", "-dk")):

@@ -17,7 +17,7 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.levels import Level
 from ccladder.chem.multireference import verdict
 from ccladder.chem.properties import Property, State, own_states, spin_problem
-from ccladder.orchestrator import diagnose
+from ccladder.orchestrator import Campaign, diagnose
 from ccladder.orchestrator.tools.diagnosis import Diagnosis
 from ccladder.workers.casscf import active_range
 
@@ -130,3 +130,16 @@ def test_the_command_prints_a_list_with_a_reason_for_each_failure(tmp_path):
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options)).replace("_", "-")):
         diagnose("O", **options)
+
+
+def test_a_campaign_teaches_the_dearer_diagnostics_of_new_states(tmp_path):
+    def hydrogens(name, lengths):
+        (tmp_path / name).write_text("".join(f"2\nid=h{r} multiplicity=1\nH 0 0 0\nH 0 0 {r}\n" for r in lengths))
+        return tmp_path / name
+
+    options = {"property": "energy", "reference": "ccsd(t)/6-31g", "ladder": "paper-dft", "target": "none"}
+    Campaign.run(hydrogens("known.xyz", np.arange(7, 17) / 10), dir=tmp_path / "c", workers=1, **options)
+    (row,) = diagnose(hydrogens("new.xyz", [1.25]), learned=tmp_path / "c", workers=1).to_dict("records")
+    computed = diagnostics(given("H 0 0 0 H 0 0 1.25"), "6-31g", "ccsd(t)")
+    assert "t1" in row["predicted"].split() and "rests on predictions" in row["verdict"]
+    assert [row["t1"], row["d2"]] == pytest.approx([computed["t1"], computed["d2"]], rel=0.1)

@@ -10,6 +10,7 @@ from ccladder.workers.basis import molecule, resolve
 from ccladder.workers.cc.energies import DOUBLE, SINGLE, coupled_cluster
 from ccladder.workers.cc.mp2 import mp2
 from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
+from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
 from ccladder.workers.hartree_fock import HartreeFock
 from ccladder.workers.unrestricted import solve as solve_uhf
@@ -137,3 +138,10 @@ def test_an_interrupted_calculation_goes_on_from_its_checkpoint(tmp_path, monkey
     (tmp_path / "cut short").write_bytes((tmp_path / "first").read_bytes()[:500])
     assert attempt("second", "first", "cut short") == pytest.approx(whole, abs=1e-8)
     assert len(steps) < steps_in_all
+
+
+def test_a_reference_that_another_determinant_outweighs_is_refused():
+    ground, factors = solve(Geometry.of(list("HH"), [[0, 0, 0], [0, 0, 2.2]]), 0, 1, "sto-3g")
+    antibonding = HartreeFock(ground.mol, factors).solve(ground.mol, ground.orbitals[:, 1:])
+    with pytest.raises(ChemistryError, match="outweighs the reference"):
+        ours(antibonding, factors)

@@ -1,4 +1,4 @@
-"""On ip3405: the table of Swain et al. (2025), what their features add to the default, and larger molecules."""
+"""On ip3405: the table of Swain et al. (2025), and larger molecules."""
 
 import time
 from argparse import Namespace
@@ -100,29 +100,6 @@ def methods(options: Namespace) -> Rows:
         yield scored(f"ensemble, {pool}", predicted - table.b3lyp, started)
 
 
-def features(options: Namespace) -> Rows:
-    """The default's error in kcal/mol with 200 random labels, outside the test split, with one more block."""
-    found, own = populations(options.data), IP_ONE.features(options.data)
-    graphs = graphs_in(found, populations=True)
-    owners = np.repeat(np.arange(len(graphs)), graphs.sizes[:, 0])
-    atoms = pd.DataFrame(graphs.nodes).add_prefix("atoms/")
-    blocks = {
-        "none": pd.DataFrame(),
-        "the ionised CBH-2 fragment": pd.get_dummies(found.fragment, dtype=float).add_prefix("ionised/"),
-        "the network's atom features, summed": atoms.groupby(owners).sum(),
-        "the same, weighted by population loss": atoms.mul(graphs.nodes[:, -2], axis=0).groupby(owners).sum(),
-    }
-    usable = np.flatnonzero(pd.read_csv(options.data / "ip3405" / "candidates.csv").split != "test")
-    truth = IP_ONE.values(options.data)[IP_ONE.reference].to_numpy()
-    for seed in range(5):
-        labelled, rest = np.split(np.random.default_rng(seed).permutation(usable), [200])
-        errors = {}
-        for name, block in blocks.items():
-            forecast = default_model(IP_ONE, options.data, pd.concat([own, block], axis=1), labelled)[0]
-            errors[name] = np.abs(forecast.mean - truth)[rest].mean()
-            yield {"case": name, "seed": seed, "error": errors[name], "change": errors[name] / errors["none"] - 1}
-
-
 def sizes(options: Namespace) -> Rows:
     """In kcal/mol. The reference reaches 7 heavy atoms, and all such molecules are labelled, or 200 at random."""
     described = IP_ONE.features(options.data)
@@ -145,7 +122,7 @@ def sizes(options: Namespace) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (methods, features, sizes)}
+    parts = {part.__name__: part for part in (methods, sizes)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--seeds", type=int, default=3, help="of each graph network")

@@ -3,7 +3,7 @@
 Their ranges are not published with the paper's text, so these are ccladder's own.
 """
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -48,16 +48,17 @@ def search(inputs: Inputs, values: Floats, series: Indices, rng: np.random.Gener
             trial.report(errors[-1], len(errors))
             if trial.should_prune():
                 raise optuna.TrialPruned
-        trial.set_user_attr("settings", replace(settings, stages=int(np.argmin(errors)) + 1))  # early stopping
+        trial.set_user_attr("settings", asdict(settings) | {"stages": int(np.argmin(errors)) + 1})  # early stopping
         return min(errors)
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
         sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)))
-        study = optuna.create_study(sampler=sampler, pruner=optuna.pruners.SuccessiveHalvingPruner(1, 3))
+        pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3)
+        study = optuna.create_study(sampler=sampler, pruner=pruner)
         study.enqueue_trial({name: value for name, value in asdict(start).items() if name != "stages"})
-        study.optimize(validation_error, TRIALS)
+        study.optimize(validation_error, n_trials=TRIALS)
     finally:
         optuna.logging.set_verbosity(verbosity)
-    return study.best_trial.user_attrs["settings"]
+    return Settings(**study.best_trial.user_attrs["settings"])

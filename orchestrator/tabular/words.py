@@ -17,13 +17,14 @@ def protocol(found: dict[str, Any]) -> str:
     return f"{found['name']} reports {figures} for {found['model']}. That is optimistic: {found['why']}."
 
 
-def _leaned_on(explanation: dict[str, Any]) -> str:
+def _leaned_on(summary: dict[str, Any]) -> str:
     """The columns that matter most, each molecule with its leading descriptors."""
-    columns, parts = (
-        [e["name"] for e in explanation[key] if e["importance"] > 0] for key in ("columns", "descriptors")
-    )
-    own = {name: [p.removeprefix(f"{name}: ") for p in parts if p.startswith(f"{name}: ")][:3] for name in columns[:4]}
-    return "; ".join(f"{name}: {', '.join(leading)}" if leading else name for name, leading in own.items())
+    found, said = summary["explanation"], []
+    columns, parts = ([each["name"] for each in found[k] if each["importance"] > 0] for k in ("columns", "descriptors"))
+    for name in columns[:4]:
+        own = [part.removeprefix(f"{name}: ") for part in parts if part.startswith(f"{name}: ")][:3]
+        said.append(f"{name}: {', '.join(own)}" if own and summary["inputs"][name] != "category" else name)
+    return "; ".join(said)
 
 
 def in_terminal(summary: dict[str, Any]) -> str:
@@ -38,7 +39,7 @@ def in_terminal(summary: dict[str, Any]) -> str:
         "Random splits": random
         and f"RMSE {number(random['rmse'])}. Optimistic: it holds only for new conditions with known catalysts",
         "Protocol": summary["protocol"] and protocol(summary["protocol"]),
-        "Leans on": _leaned_on(summary["explanation"]) if summary["skill"] else "",
+        "Leans on": _leaned_on(summary) if summary["skill"] else "",
         "Report": summary["report"],
     }
     lines = (f"  {name:<15}{text}" for name, text in fields.items() if text)

@@ -78,7 +78,7 @@ def check(
     display.listed([f"line {row['line']} ({row['id']}): {row['reason']}" for row in rejected], most=100)
     unknown = [row["id"] for row in usable if row["charge"] is None or not (row["multiplicity"] or row["low_spin"])]
     named = display.inert(", ".join(unknown[:5])) + ", …" * (len(unknown) > 5)
-    asking = f" Of the usable, {len(unknown):,} need a charge or spin before they can be computed ({named}):"
+    asking = f" A charge or spin is still needed for {len(unknown):,} ({named}):"
     asking += " add columns, or use --charge and --multiplicity."
     total = counted(len(table), "candidate")
     return out.print(f"{total}: {len(usable):,} usable, {len(rejected):,} rejected.{asking * bool(unknown)}")

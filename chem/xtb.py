@@ -30,20 +30,22 @@ def _calculator(numbers: NDArray[np.int64], bohrs: NDArray[np.float64], charge: 
     return calculator
 
 
-def single_point(geometry: Geometry, charge: int, multiplicity: int, near: Any = None) -> Any:
+def single_point(geometry: Geometry, charge: int, multiplicity: int, near: Any = None, kelvin: float = 300) -> Any:
     """tblite's result, in atomic units. A small gap that stalls the charges gets a warmer start.
 
     `near` is an earlier result for the same atoms in the same order. Starting from its charges saves cycles.
+    `kelvin` is the electrons' temperature.
     """
     try:
         calculator = _calculator(geometry.numbers, geometry.positions / BOHR, charge, multiplicity - 1)
+        calculator.set("temperature", kelvin * BOLTZMANN)
         for guess in (near, None) if near else (None,):
             with suppress(RuntimeError):
                 return calculator.singlepoint(guess, copy=True)
         calculator.set("mixer-damping", 0.1)
         calculator.set("temperature", 5000 * BOLTZMANN)
         warm = calculator.singlepoint()
-        calculator.set("temperature", 300 * BOLTZMANN)
+        calculator.set("temperature", kelvin * BOLTZMANN)
         return calculator.singlepoint(warm)
     except (RuntimeError, ValueError) as error:  # the bases of tblite's own
         raise XtbError(f"GFN2-xTB failed: {error}") from error

@@ -13,6 +13,7 @@ from ccladder.workers.failures import BONDS_CHANGED
 from ccladder.workers.guides import project
 from ccladder.workers.workspace import Workspace
 
+_SMOOTHING = 4000  # K. GFN2-xTB knows nothing of a metal's spin, so its d orbitals are filled evenly.
 _VERSIONS = {name: version(name) for name in ("ccladder", "pyscf", "torch", "tblite")}
 _BY_WAVEFUNCTION = {"state": wavefunction.state, "energy": wavefunction.energy, "casscf": casscf.casscf}
 _BY_DFT = {
@@ -35,8 +36,7 @@ def _compute(task: Calculation, workspace: Workspace) -> Result:
         geometry, energy, kept = optimise.lowest_conformer(str(task.smiles), task.charge, task.multiplicity)
         return Result({XTB: energy}, geometry, notes=() if kept else (BONDS_CHANGED,))
     tight = bool(task.option("precise")) or task.kind == "frequencies"
-    surface = optimise.xtb_surface(task.charge, task.multiplicity)
-    cheap = None if has_metal(task.geometry.symbols) else surface  # GFN2-xTB knows nothing of a metal's spin
+    surface = cheap = optimise.xtb_surface(task.charge, task.multiplicity)
     if task.method == XTB:
         if task.kind == "energy":
             found = xtb.single_point(task.geometry, task.charge, task.multiplicity)
@@ -50,6 +50,8 @@ def _compute(task: Calculation, workspace: Workspace) -> Result:
             return (_BY_WAVEFUNCTION if task.method in WAVEFUNCTION else _BY_DFT)[task.kind](
                 task, mol, guides, workspace
             )
+        if has_metal(task.geometry.symbols):
+            cheap = optimise.xtb_surface(task.charge, task.multiplicity, _SMOOTHING)
         surface = optimise.dft_surface(mol, task.method, dft.one_guide(guides), tight)
     if task.kind == "frequencies":
         return vibrations.frequencies(task.geometry, surface, workspace.checkpoint, None if cheap is surface else cheap)

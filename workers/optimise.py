@@ -37,7 +37,6 @@ _LOOSE = {"convergence_energy": 3e-6, "convergence_drms": 6e-3, "convergence_dma
 _TIGHT = {"convergence_grms": 1e-4, "convergence_gmax": 1.5e-4, "convergence_drms": 0.03, "convergence_dmax": 0.06}
 #: The largest force in Eh/bohr, and the fall in Eh, of the last step on a corrected surface: loose, and tight.
 _LAST_STEP = ((1.2e-3, 7e-6), (3e-4, 2e-6))
-_METAL_SHIFT = 0.25  # Eh (Duan, Chu, Nandy and Kulik, 2022)
 
 
 class _Engine(Engine):
@@ -129,12 +128,12 @@ def minimise(
     return Geometry.of(start.symbols, path.xyzs[-1]), float(path.qm_energies[-1])
 
 
-def xtb_surface(charge: int, multiplicity: int) -> Surface:
+def xtb_surface(charge: int, multiplicity: int, kelvin: float = 300) -> Surface:
     result = None
 
     def surface(geometry: Geometry) -> tuple[float, Array]:
         nonlocal result
-        result = xtb.single_point(geometry, charge, multiplicity, result)
+        result = xtb.single_point(geometry, charge, multiplicity, result, kelvin)
         return float(result.get("energy")), result.get("gradient")
 
     return surface
@@ -165,8 +164,10 @@ def dft_surface(mol: Any, method: str, guide: Array | None, tight: bool = False)
         root = vectors * np.sqrt(values.clip(1e-14)) @ vectors.T
         occupied = _carried(moved, root, earlier) if earlier else guide
         field.conv_tol, field.conv_tol_grad = (1e-8, 3e-6) if tight else (1e-6, 3e-4)
-        field.level_shift = _METAL_SHIFT * (occupied is not None and has_metal(geometry.symbols))
-        field = dft.ground_state(field) if occupied is None else dft.converge(field, dft.density_of(mol, occupied))
+        if occupied is None or has_metal(geometry.symbols):
+            field = dft.solved(field, occupied)
+        else:  # the hole may move as the atoms do
+            field = dft.converge(field, dft.density_of(mol, occupied))
         earlier.append((moved.atom_coords().ravel(), root @ np.asarray(field.make_rdm1()) @ root))
         energy, gradient = dispersion(geometry, method)
         return float(field.e_tot) + energy, nuclear_gradient(field) + gradient

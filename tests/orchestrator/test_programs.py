@@ -49,7 +49,7 @@ def test_the_commands_of_the_iron_how_to_reach_a_true_claim(tmp_path, monkeypatc
         words = shlex.split(line, comments=True)
         if words[0] == "add":  # one job is still running
             ids = pd.read_csv("batch.csv")["id"][1:]
-            truth[ids].rename("value").rename_axis("id").to_csv("results.csv")
+            truth[ids].rename("value").rename_axis("id").to_csv("values.csv")
         ended = CliRunner().invoke(app, words, catch_exceptions=False)
         assert ended.exit_code == 0, ended.output
         states += [Campaign("iron").status()] if words[0] in ("run", "resume") else []

@@ -106,7 +106,7 @@ def ground_state(field: Any) -> Any:
 
 def _metal_minimum(field: Any) -> Any:
     """DIIS finds the charges quickly, and then circles among the d configurations."""
-    lowest = {"e_tot": np.inf}
+    lowest: dict[str, Any] = {"e_tot": np.inf}
 
     def remember(cycle: dict[str, Any]) -> None:
         if cycle["e_tot"] < lowest["e_tot"]:

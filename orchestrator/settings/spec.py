@@ -105,7 +105,8 @@ class Spec(Resources):
 
     def goal(self) -> Goal:
         find, tolerance = parse_find(self.find), parse_accuracy(self.tolerance)
-        return Goal(parse_accuracy(self.target or (None if find or tolerance else DEFAULT_TARGET)), tolerance, find)
+        other = find or tolerance or parse_budget(self.budget).references == 0
+        return Goal(parse_accuracy(self.target or (None if other else DEFAULT_TARGET)), tolerance, find)
 
     def shown_units(self) -> str:
         return self.units or PROPERTIES[str(self.property)].units

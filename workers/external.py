@@ -23,6 +23,8 @@ from ccladder.workers.failures import ChemistryError
 
 _OUTPUTS = "program-outputs"
 _POLL = 1.0  # seconds between looks at the program's memory
+#: Open MPI 4 would bind every worker's ranks to the same first cores, and find only one slot in a Slurm job of ours.
+_OPEN_MPI = {"OMPI_MCA_hwloc_base_binding_policy": "none", "OMPI_MCA_rmaps_base_oversubscribe": "1"}
 
 
 class ProgramError(Exception):
@@ -60,7 +62,8 @@ def run(task: Calculation, limits: Limits, folder: Path, scratch: Path) -> Resul
 
 def _execute(command: list[str], limits: Limits, scratch: Path) -> int:
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(limits.threads))
-    environment = os.environ | threads | dict.fromkeys(["TMPDIR", "PSI_SCRATCH", "GAUSS_SCRDIR"], str(scratch))
+    folders = dict.fromkeys(["TMPDIR", "PSI_SCRATCH", "GAUSS_SCRDIR"], str(scratch))
+    environment = _OPEN_MPI | dict(os.environ) | threads | folders
     program = subprocess.Popen(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
     while True:
         with suppress(subprocess.TimeoutExpired):

@@ -108,6 +108,12 @@ def test_a_program_that_fails_gives_a_cause_and_no_energy(attempt, script, cause
     assert reason in outcome.reason
 
 
+def test_mpi_is_told_to_share_the_node_unless_the_user_says_otherwise(attempt, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_rmaps_base_oversubscribe", "0")
+    outcome = attempt("print(sorted(v for k, v in os.environ.items() if k.startswith('OMPI_MCA')))")
+    assert outcome.log_tail.strip() == "['0', 'none']"
+
+
 def test_an_unconverged_output_is_kept_and_a_killed_attempts_scratch_is_not(attempt, tmp_path):
     (tmp_path / "attempts/key/killed").mkdir(parents=True)
     for name in ("killed", "another"):

@@ -220,7 +220,7 @@ class Dispatcher:
         self._store.put_attempt(attempt, RESULT.dump_json(outcome.result).decode() if outcome.result else None)
         self._count(attempt)
         if outcome.cause:
-            log.warning("%s (%s) on %s: %s", task.label, task.key, outcome.host, outcome.reason)
+            log.warning("%s (%s) on %s: %s", task.label, task.key, outcome.host or "a worker", outcome.reason)
         if outcome.cause in (None, "chemistry"):
             shutil.rmtree(self._attempts / task.key, ignore_errors=True)
 

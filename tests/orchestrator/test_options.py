@@ -12,6 +12,7 @@ from ccladder.orchestrator import Campaign
 from ccladder.orchestrator.folder import Folder
 from ccladder.orchestrator.recipes.ladder import recipes
 from ccladder.orchestrator.settings.options import Budget, parse_accuracy, parse_budget, parse_find, parse_memory
+from ccladder.orchestrator.settings.spec import REVISION
 from ccladder.orchestrator.stored import open_store, stored_spec
 from ccladder.workers.costs import Timings
 
@@ -102,7 +103,7 @@ def test_a_campaign_of_the_first_revision_keeps_its_recipes_or_says_why_it_canno
 
     def as_released(campaign):
         with open_store(Folder(campaign.dir)) as store, store.lease():
-            assert stored_spec(store).revision == 2
+            assert stored_spec(store).revision == REVISION
             store.update(spec=stored_spec(store).model_dump_json(exclude={"revision"}))
             return campaign, stored_spec(store)
 

@@ -1,6 +1,7 @@
 """The candidates that a campaign asks the user to compute, as a table and as geometries."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,30 +14,33 @@ from ccladder.chem.errors import InputError
 from ccladder.chem.files import replacing
 from ccladder.chem.properties import PROPERTIES, Property, Term, given_geometry
 from ccladder.chem.readers.xyz import xyz_text
-from ccladder.chem.roster import Roster
+from ccladder.chem.roster import Roster, in_turn
 from ccladder.db.records import Decision
+from ccladder.orchestrator.execution.parallel import Parallel
 from ccladder.orchestrator.settings.external import is_by_hand
 from ccladder.orchestrator.settings.spec import Spec
 from ccladder.orchestrator.watching.export import check_destination, write_table
 
 _COLUMNS = ["id", "smiles", "wanted", "units", "geometry", "why", "xyz"]
 _MARK = "suggested_by"
-_MOST = 1000
+_MOST, _FEW_SEARCHES = 1000, 15
 
 
 def batch_table(spec: Spec, candidates: Roster, decisions: Sequence[Decision], first: int) -> pd.DataFrame:
     """The open requests for the reference, from position `first` in the ledger."""
-    prop = PROPERTIES[str(spec.property)]
     rungs = {d.row: d for d in decisions if d.detail.states}
-    rows = [
-        _row(candidates[d.row], prop, rungs.get(d.row), _conditions(spec)) | {"units": spec.units, "why": d.why}
-        for d in decisions
-        if d.level == spec.reference and d.state == "open" and d.position >= first
-    ]
-    return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
+    asked = [d for d in decisions if d.level == spec.reference and d.state == "open" and d.position >= first]
+    jobs = [(candidates[d.row], rungs.get(d.row)) for d in asked]
+    # A search for a flexible molecule's conformers takes about as long as starting a process.
+    searches = sum(not (candidate.frames or rung) for candidate, rung in jobs)
+    spread = Parallel.of(spec).processes if searches > _FEW_SEARCHES else in_turn
+    rows = spread(partial(_row, spec), jobs)
+    table = pd.DataFrame(rows, columns=_COLUMNS).assign(units=spec.units, why=[d.why for d in asked])
+    return table.astype(str)
 
 
-def _row(candidate: Candidate, prop: Property, rung: Decision | None, conditions: str) -> dict[str, Any]:
+def _row(spec: Spec, job: tuple[Candidate, Decision | None]) -> dict[str, Any]:
+    (candidate, rung), prop = job, PROPERTIES[str(spec.property)]
     try:
         terms = prop.terms(candidate)
     except InputError:  # the user knows its charge and spin, and we need not
@@ -45,7 +49,7 @@ def _row(candidate: Candidate, prop: Property, rung: Decision | None, conditions
     return {
         "id": candidate.id,
         "smiles": candidate.smiles or "",
-        "wanted": (_formula(terms) or prop.name) + conditions,
+        "wanted": (_formula(terms) or prop.name) + _conditions(spec),
         "geometry": " and ".join(dict.fromkeys(source for _, source in frames)),
         "xyz": "".join(_xyz(candidate.id, frame) for frame, _ in frames),
     }
@@ -82,7 +86,7 @@ def _frames(
     guess = start or next(iter(computed.values()), None) or next((frame.geometry for frame in candidate.frames), None)
     if guess is None and candidate.smiles and not building_problem(candidate):
         try:
-            guess = low_conformers(candidate.smiles, 1)[0]
+            guess = low_conformers(candidate.smiles, 1, states[0].charge, states[0].multiplicity)[0]
         except InputError:
             return
     for state in states if guess else ():

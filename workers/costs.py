@@ -8,10 +8,11 @@ from math import comb
 import numpy as np
 from rdkit import Chem
 
-from ccladder.chem.elements import NUMBER
+from ccladder.chem.elements import NUMBER, has_metal
 from ccladder.chem.levels import WAVEFUNCTION, XTB
 from ccladder.workers.basis import fitting_count, function_count, replaced_electrons
 from ccladder.workers.calculations import Basis, Calculation
+from ccladder.workers.functionals import FITTING, traits
 
 BASELINE = 285 * 2**20  # bytes that the libraries take before anything is computed
 _MARGIN = 1.2  # on the working memory, when deciding what fits
@@ -61,50 +62,68 @@ def demand(task: Calculation) -> Demand:
         pairs = max(sum(NUMBER[symbol] - 2 * _core(NUMBER[symbol]) for symbol in symbols) - task.charge + 1, 0) // 2
         determinants, base = comb(size, min(size // 2, pairs)) ** 2, law("energy", "mp2", guides=1)
         return Demand(60 * base.seconds + 5e-5 * determinants, 4 * base.working + base.shelved + 300 * determinants)
-    # The rest are so many optimisations or energies.
-    steps, frozen = 6 + len(symbols), task.option("helium_fixed") and symbols.count("He")
-    kind, times = {
-        "geometry": ("geometry", (2 if task.option("precise") else 1) * (1 - (frozen or 0) / steps)),
-        "frequencies": ("geometry", 6 * len(symbols) / steps * (1 if task.method == XTB else 2.5)),
-        "descriptors": ("energy", 2),
-        "solvation": ("energy", 2),
-        "smeared": ("energy", 0.7),
-        "state": ("state", 1) if task.method in WAVEFUNCTION else ("energy", 3),
-    }.get(task.kind, (task.kind, 1))
+    if task.method == XTB:
+        atoms = len(symbols)
+        points = {"conformer": 3 * (10 + atoms), "geometry": 10 + atoms, "frequencies": 6 * atoms}.get(task.kind, 1)
+        return Demand(0.03 + points * (1e-3 + 1e-5 * atoms**2 + 3e-7 * atoms**3), 3e7 + 4e3 * atoms**2 + 300 * atoms**3)
+    if task.method not in WAVEFUNCTION:
+        kind = "precise" if task.option("precise") and task.kind == "geometry" else task.kind
+        return _dft(kind, task.method, task.basis, symbols, task.charge, task.multiplicity)
     method = "uccsd(t)" if task.method == "ccsd(t)" and task.option("uhf") else task.method
-    found = law(kind, method, guides=len(task.guides))
-    # Exact integrals of up to 100 functions; the surface of a solvent's cavity
-    more = 5e8 * bool(task.option("precise")) + 1e6 * len(symbols) ** 2 * (task.kind == "solvation")
-    return Demand(times * found.seconds, found.working + more, found.shelved)
+    found = law(task.kind, method, guides=len(task.guides))
+    # `precise` keeps exact integrals of up to 100 functions.
+    return Demand(found.seconds, found.working + 5e8 * bool(task.option("precise")), found.shelved)
+
+
+def _filled(basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int) -> int:
+    names = dict(basis)
+    electrons = sum(NUMBER[symbol] - replaced_electrons(names[symbol], symbol) for symbol in symbols) - charge
+    return (electrons + multiplicity) // 2
+
+
+@lru_cache(4096)
+def _dft(kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int) -> Demand:
+    atoms, spins, metal = len(symbols), 1 + (multiplicity > 1), has_metal(symbols)
+    size, filled = function_count(basis, symbols), _filled(basis, symbols, charge, multiplicity)
+    fitting = function_count(tuple((symbol, FITTING) for symbol, _ in basis), symbols)
+    cycles = 15 if metal else 5 + spins  # from a near guess
+    # Grid points on each atom, gradients, and SCF iterations at each geometry
+    grid, gradients, iterations = {
+        "geometry": (3_500, 6 + atoms / 3 if metal else spins * (2 + atoms / 4), cycles + 2 * metal),
+        "precise": (11_000, 2, 2 * cycles),
+        "frequencies": (11_000, 3 * atoms * (1.6 if metal else 1.1), cycles + 1 + 10 * metal),
+        "state": (3_500, 0, 35),
+        "smeared": (3_500, 0, 3 * cycles),
+        "solvation": (3_500, 0, 6 * cycles),
+    }.get(kind, (7_500 if metal else 11_000, 0, cycles + 4))
+    integrals, points, (hybrid, quick) = fitting * size**2, grid * atoms, traits(method)
+    on_grid = points * (1 if quick else 4)
+    once = integrals * (3e-8 + 6e-12 * fitting) + 1.5e-8 * on_grid * size
+    iteration = 3e-3 + spins * (integrals * (1e-9 + 8.5e-11 * filled * hybrid) + on_grid * (3e-7 + 5e-9 * size))
+    gradient = (8e-8 * integrals + 3.5e-8 * on_grid * size) * bool(gradients)
+    seconds = 0.1 + max(gradients, 1) * (once + iterations * iteration + gradient)
+    # The integrals and the grid may take half of the memory, so the rest must fit in the other half.
+    working = 8.0 * fitting * (2 * fitting + bool(gradients) * (4 * fitting + spins * filled**2 / 2))
+    working += 1e6 * atoms**2 * (kind == "solvation") + 4.0 * integrals * (not quick)
+    return Demand(seconds, 1e8 + 1.7 * working, 4.0 * integrals + 12.0 * points * size)
 
 
 @lru_cache(4096)
 def _demand(
     kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int, guides: int
 ) -> Demand:
-    atoms, is_open = len(symbols), multiplicity > 1
-    if method == XTB:
-        steps = {"conformer": 3 * (10 + atoms), "geometry": 10 + atoms}.get(kind, 1)
-        return Demand(0.03 + steps * (2e-3 + 1e-5 * atoms**2 + 3e-7 * atoms**3), 3e7 + 4e3 * atoms**2)
-    names = dict(basis)
+    names, is_open, filled = dict(basis), multiplicity > 1, _filled(basis, symbols, charge, multiplicity)
     size, fitting = function_count(basis, symbols), fitting_count(basis, symbols, generous="ccsd" in method)
-    electrons = sum(NUMBER[symbol] - replaced_electrons(names[symbol], symbol) for symbol in symbols) - charge
-    filled = (electrons + multiplicity) // 2
     integrals = 4.0 * fitting * size**2
-    points = atoms * (11_000 if kind == "energy" else 3_000)
-    dft = Demand((0.1 + 6e-8 * points * size + 2e-9 * integrals) * (1 + is_open), 1e8 + integrals, 32.0 * points * size)
-    if method not in WAVEFUNCTION and kind == "geometry":
-        return Demand(dft.seconds * (6 + atoms) * (1 + is_open / 2), dft.working + 4 * integrals, dft.shelved)
-    if method not in WAVEFUNCTION:
-        return dft
     core = sum(_core(NUMBER[symbol]) for symbol in symbols if not replaced_electrons(names[symbol], symbol))
     o, v = max(filled - core, 1), max(size - filled, 1)
     scf = 0.05 + integrals * (4e-9 + 1.2e-10 * filled)
     mp2 = 1.5e-11 * o**2 * v**2 * fitting * (1 + 2 * is_open) * (method != "hf")
     working = 6e7 + 8.0 * fitting * (2.5 * filled * size + fitting)
     if kind == "state":
-        searched = dft if multiplicity > 2 and not guides else Demand(0, 0)
-        seconds = (scf + mp2) * (1 + 1.5 * is_open) + 6 * searched.seconds
+        by_dft = multiplicity > 2 and not guides
+        searched = _dft(kind, "b3lyp", basis, symbols, charge, multiplicity) if by_dft else Demand(0, 0)
+        seconds = (scf + mp2) * (1 + 1.5 * is_open) + searched.seconds
         return Demand(seconds, working + searched.working, integrals)
     if "ccsd" not in method:
         return Demand(scf + mp2, working, integrals)

@@ -14,6 +14,7 @@ from ccladder.workers.fitted_field import FittedField
 from ccladder.workers.quadrature import Quadrature
 from ccladder.workers.workspace import Array
 
+FITTING = "def2-universal-jkfit"
 #: "b3lyp" changed meaning in PySCF 2.3, so the Gaussian form is named outright.
 _FUNCTIONALS = {"b3lyp": "b3lypg", "m06-2x": "m062x"}
 
@@ -45,6 +46,12 @@ def check_functional(name: str) -> None:
         raise InputError(f"D3(BJ) has no parameters for {_parts(name)[0]}") from None
 
 
+def traits(method: str) -> tuple[bool, bool]:
+    """Whether it has exact exchange, and whether `Quadrature` can integrate it."""
+    code = scf.dispersion.parse_dft(_parts(method)[0])[0]
+    return bool(dft.libxc.is_hybrid_xc(code)), dft.libxc.xc_type(code) == "GGA" and not dft.libxc.is_nlc(code)
+
+
 def dispersion(geometry: Geometry, method: str) -> tuple[float, Array]:
     """The energy and gradient of D3(BJ) (Grimme, Ehrlich and Goerigk, 2011), if the method has it."""
     if not _parts(method)[1]:
@@ -56,11 +63,11 @@ def dispersion(geometry: Geometry, method: str) -> tuple[float, Array]:
 def solver(mol: Any, method: str, grid: int = 3, fitted: bool = True) -> Any:
     field = (dft.UKS if mol.spin else dft.RKS)(mol, xc=_parts(method)[0])
     field = field.sfx2c1e() if mol.relativistic else field
-    field = field.density_fit(with_df=FittedField(mol, "def2-universal-jkfit")) if fitted else field
+    field = field.density_fit(with_df=FittedField(mol, FITTING)) if fitted else field
     field.grids.level, field.conv_tol, field.conv_check, field.chkfile = grid, 1e-7, False, None
     if fitted:
         field.with_df.build()
-    if dft.libxc.xc_type(field.xc) == "GGA" and not field.do_nlc():
+    if traits(method)[1]:
         field._numint = Quadrature(field.grids, 1e6 * (mol.max_memory - lib.current_memory()[0]))
     return field
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ccladder.chem.elements import METALS, NUMBER, SYMBOLS
 
 BOHR = 0.529177210544  # Å, CODATA 2022
+_BROKEN = 1.3  # times the summed covalent radii
 
 # Covalent radii in Å, as tabulated by molSimplify. Other elements take RDKit's.
 _RADII = {
@@ -50,15 +51,18 @@ class Geometry:
         positions = self.positions
         return np.linalg.norm(positions[:, None] - positions[None], axis=-1)
 
+    def stretches(self) -> NDArray[np.float64]:
+        """Each distance over the two atoms' summed covalent radii."""
+        radii = np.array([covalent_radius(symbol) for symbol in self.symbols])
+        return self.distances() / (radii[:, None] + radii[None])
+
     def bonds(self) -> NDArray[np.bool_]:
         """The adjacency matrix. Atoms are bonded within a multiple of their summed covalent radii.
 
         The multiples are molSimplify's: 1.15, but 1.37 from a metal to a donor and 1.6 to helium.
         Hydrogen, and a carbon behind a nearer donor, keep 1.15: they come close to a metal without binding.
         """
-        distances = self.distances()
-        radii = np.array([covalent_radius(symbol) for symbol in self.symbols])
-        stretch = distances / (radii[:, None] + radii[None])
+        distances, stretch = self.distances(), self.stretches()
         bonded = stretch < 1.15
         symbols = np.array(self.symbols)
         reach = np.select([symbols == "He", symbols == "H"], [1.6, 1.15], 1.37)
@@ -72,7 +76,14 @@ class Geometry:
 
 
 def same_bonds(first: Geometry, second: Geometry) -> bool:
-    """Whether two geometries have one bond graph, whatever the order of their atoms."""
+    """Whether two geometries have one bond graph, whatever the order of their atoms.
+
+    A bond that has only lengthened, as a one-electron C–C bond does to 2.0 Å, is still that bond.
+    """
+    if first.symbols == second.symbols:
+        longer = np.maximum(first.stretches(), second.stretches())
+        if (longer[first.bonds() != second.bonds()] < _BROKEN).all():
+            return True
     return _graph_colours(first) == _graph_colours(second)
 
 

@@ -65,14 +65,17 @@ def demand(task: Calculation) -> Demand:
     if task.method == XTB:
         atoms = len(symbols)
         points = {"conformer": 3 * (10 + atoms), "geometry": 10 + atoms, "frequencies": 6 * atoms}.get(task.kind, 1)
-        return Demand(0.03 + points * (1e-3 + 1e-5 * atoms**2 + 3e-7 * atoms**3), 3e7 + 4e3 * atoms**2 + 300 * atoms**3)
+        embedding = 4e-5 * atoms**3 * (task.kind == "conformer")
+        seconds = 0.03 + embedding + points * (1e-3 + 1e-5 * atoms**2 + 3e-7 * atoms**3)
+        return Demand(seconds, 3e7 + 4e3 * atoms**2 + 300 * atoms**3)
     if task.method not in WAVEFUNCTION:
         kind = "precise" if task.option("precise") and task.kind == "geometry" else task.kind
         return _dft(kind, task.method, task.basis, symbols, task.charge, task.multiplicity)
     method = "uccsd(t)" if task.method == "ccsd(t)" and task.option("uhf") else task.method
     found = law(task.kind, method, guides=len(task.guides))
     # `precise` keeps exact integrals of up to 100 functions.
-    return Demand(found.seconds, found.working + 5e8 * bool(task.option("precise")), found.shelved)
+    stirs = 3.5 if task.option("stirred") else 1
+    return Demand(stirs * found.seconds, found.working + 5e8 * bool(task.option("precise")), found.shelved)
 
 
 def _filled(basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int) -> int:
@@ -94,7 +97,7 @@ def _dft(kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge:
         "frequencies": (11_000, 3 * atoms * (1.6 if metal else 1.1), cycles + 1 + 10 * metal),
         "state": (3_500, 0, 35),
         "smeared": (3_500, 0, 3 * cycles),
-        "solvation": (3_500, 0, 6 * cycles),
+        "solvation": (3_500, 0, 11 * cycles),
     }.get(kind, (7_500 if metal else 11_000, 0, cycles + 4))
     integrals, points, (hybrid, quick) = fitting * size**2, grid * atoms, traits(method)
     on_grid = points * (1 if quick else 4)
@@ -105,7 +108,7 @@ def _dft(kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge:
     # The integrals and the grid may take half of the memory, so the rest must fit in the other half.
     working = 8.0 * fitting * (2 * fitting + bool(gradients) * (4 * fitting + spins * filled**2 / 2))
     working += 1e6 * atoms**2 * (kind == "solvation") + 4.0 * integrals * (not quick)
-    return Demand(seconds, 1e8 + 1.7 * working, 4.0 * integrals + 12.0 * points * size)
+    return Demand(seconds, 1e8 + 5e7 * bool(gradients) + 1.7 * working, 4.0 * integrals + 12.0 * points * size)
 
 
 @lru_cache(4096)

@@ -9,7 +9,7 @@ from pyscf.ao2mo.outcore import balance_partition
 from pyscf.gto import moleintor
 from scipy import linalg
 
-from ccladder.workers.quadrature import single
+from ccladder.workers.quadrature import by_atom, single
 from ccladder.workers.workspace import Array
 
 _UNPACKED_BYTES = 2**22  # stays in the processor's cache
@@ -90,15 +90,14 @@ class FittedField(df.DF):
             metric -= share * (2 * (pair @ pair.T) - diagonal @ diagonal.T)
         by_fitting = np.vecdot(auxiliary.intor("int2c2e_ip1"), metric)
         by_function = np.zeros((3, mol.nao))
-        for rows, derivatives in _derivatives(mol, auxiliary):
-            weights = charges[rows, :, None] * total
+        for some, derivatives in _derivatives(mol, auxiliary):
+            weights = charges[some, :, None] * total
             for orbitals, pair in spins:
-                weights -= orbitals.T @ lib.unpack_tril(share * pair[rows]) @ orbitals
+                weights -= orbitals.T @ lib.unpack_tril(share * pair[some]) @ orbitals
             forces = 2 * np.einsum("xPnm,Pnm->xPm", derivatives, weights)
             by_function -= forces.sum(1)
-            by_fitting[:, rows] += forces.sum(2)  # moving all three centres changes nothing
-        parts = ((by_function, mol), (by_fitting, auxiliary))
-        return sum(np.add.reduceat(part, owner.aoslice_by_atom()[:, 2], axis=1).T for part, owner in parts)
+            by_fitting[:, some] += forces.sum(2)  # moving all three centres changes nothing
+        return by_atom(mol, by_function) + by_atom(auxiliary, by_fitting)
 
 
 def _derivatives(mol: Any, auxiliary: Any) -> Iterator[tuple[slice, Array]]:

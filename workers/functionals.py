@@ -11,7 +11,7 @@ from pyscf import dft, lib, scf
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import BOHR, Geometry
 from ccladder.workers.fitted_field import FittedField
-from ccladder.workers.quadrature import Quadrature
+from ccladder.workers.quadrature import Quadrature, by_atom
 from ccladder.workers.workspace import Array
 
 FITTING = "def2-universal-jkfit"
@@ -80,7 +80,7 @@ def nuclear_gradient(field: Any) -> Array:
         return theirs.kernel()
     densities = np.reshape(np.asarray(field.make_rdm1()), (-1, mol.nao, mol.nao))
     weighted = np.reshape(theirs.make_rdm1e(), densities.shape).sum(0)
-    overlap = np.add.reduceat(np.vecdot(theirs.get_ovlp(), weighted), mol.aoslice_by_atom()[:, 2], axis=1).T
+    overlap = by_atom(mol, np.vecdot(theirs.get_ovlp(), weighted))
     core, total = theirs.hcore_generator(), densities.sum(0)
     gradient = theirs.grad_nuc() - 2 * overlap + [np.tensordot(core(atom), total) for atom in range(mol.natm)]
     try:

@@ -112,11 +112,13 @@ def minimise(
         wilson = coordinates.wilsonB(positions)
         hessian = wilson.T @ coordinates.guess_hessian(positions) @ wilson + 1e-3 * np.eye(len(positions))
         rough = _Engine(molecule, cheap, Checkpoint())
-        with suppress(xtb.XtbError, ValueError):  # or a matrix that is no longer positive definite
+        try:
             if found := descend(start.symbols, positions, engine.unbound, rough, hessian, *_LAST_STEP[tight]):
                 return Geometry.of(start.symbols, found[0] * BOHR), found[1]
-        reached = Geometry.of(start.symbols, checkpoint.load().get("positions", start.positions))
-        return minimise(reached, surface, checkpoint, tight=tight)
+        except (xtb.XtbError, ChemistryError, ValueError):  # the last is a matrix that is not positive definite
+            if not checkpoint.load():
+                raise
+        return minimise(Geometry.of(start.symbols, checkpoint.load()["positions"]), surface, checkpoint, tight=tight)
     parameters = OptParams(maxiter=_MOST_STEPS, subfrctor=0 if frozen else 2, **(_TIGHT if tight else _LOOSE))
     with TemporaryDirectory() as folder:
         optimiser = Optimizer(positions, molecule, coordinates, engine, folder, parameters, False)

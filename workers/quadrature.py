@@ -31,6 +31,11 @@ def single(values: Array) -> Array:
     return rounded
 
 
+def by_atom(mol: Any, by_function: Array) -> Array:
+    """From [axis, function] to [atom, axis]."""
+    return np.add.reduceat(by_function, mol.aoslice_by_atom()[:, 2], axis=1).T
+
+
 class Quadrature(numint.NumInt):
     """For one geometry and one grid."""
 
@@ -151,4 +156,4 @@ class Quadrature(numint.NumInt):
             for axis, derivatives in enumerate(_DERIVATIVES):
                 terms = (np.vecdot(values[d], p) for d, p in zip(derivatives, partners, strict=True))
                 by_function[axis, functions] += sum(terms)
-        return -2 * np.add.reduceat(by_function, self._mol.aoslice_by_atom()[:, 2], axis=1).T
+        return -2 * by_atom(self._mol, by_function)

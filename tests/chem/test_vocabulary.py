@@ -62,6 +62,12 @@ def test_a_bond_graph_ignores_the_order_of_atoms_but_tells_isomers_apart(order):
     assert not same_bonds(ether, shuffled)
 
 
+@pytest.mark.parametrize(("length", "kept"), [(1.95, True), (2.2, False)])
+def test_a_one_electron_bond_is_long_but_not_broken(length, kept):
+    short, long = (Geometry.of(["C", "C"], [[0, 0, 0], [0, 0, z]]) for z in (1.53, length))
+    assert same_bonds(short, long) == same_bonds(long, short) == kept
+
+
 def test_the_first_conformer_of_butane_is_anti():
     first, second = (geometry.distances()[0, 3] for geometry in low_conformers("CCCC")[:2])
     assert first > 3.8 > 3.3 > second

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import brentq
+from scipy.special import ndtr, stdtrit  # scipy.stats is slow to import
 
 from ccladder.models.records import AUDIT, Floats, Request
 
-#: The shape of the errors. It has heavy tails, and its mean size is 1, so that a spread is its scale.
-ERRORS = stats.t(4)
+#: Errors are taken as Student-t(4). That has heavy tails, and its mean size is 1, so that a spread is its scale.
+ERROR_95 = float(stdtrit(4, 0.95))
 _PRIOR = 25  # errors' worth of belief that the spreads are right
 _CHOSEN = 0.45  # an audit member's worth: a chosen candidate is less like the rest
 _RECENT = 0.65  # the share of the forecasts that still speaks for the present model
@@ -19,9 +19,14 @@ _SOFTNESS = 0.1  # in the logarithm of a ratio; it steadies the quantile of a fe
 
 
 def error_below(edges: Floats) -> Floats:
-    """`ERRORS.cdf` in closed form, which is quick enough for a million rows."""
+    """The errors' distribution function in closed form, which is quick enough for a million rows."""
     sine = np.sin(np.arctan(edges / 2))
     return 0.5 + sine * (3 - sine**2) / 4
+
+
+def error_log_density(errors: Floats) -> Floats:
+    """Up to a constant."""
+    return -2.5 * np.log1p(errors**2 / 4)
 
 
 def ratio(request: Request) -> float:
@@ -51,8 +56,8 @@ class Calibration:
         total = weights.sum() + _PRIOR
 
         def excess(log_width: float) -> float:
-            missed = weights @ stats.norm.cdf((np.log(ratios) - log_width) / _SOFTNESS)
-            return missed + _PRIOR * 2 * ERRORS.sf(np.exp(log_width)) - 0.1 * total
+            missed = weights @ ndtr((np.log(ratios) - log_width) / _SOFTNESS)
+            return float(missed + _PRIOR * 2 * error_below(-np.exp(log_width)) - 0.1 * total)
 
         half_width = float(np.exp(brentq(excess, -20, 20)))
         mean = (weights @ np.minimum(ratios, 4 * half_width) + _PRIOR) / total

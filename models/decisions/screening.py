@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from ccladder.models.decisions.calibration import ERRORS, error_below
+from ccladder.models.decisions.calibration import ERROR_95, error_below
 from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 
 _WINDOW_SLACK = 0.05  # of the hits
@@ -17,7 +17,7 @@ def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:
     unknown = np.isnan(known)
     sign = -1 if hits.count is not None and hits.highest else 1
     values = sign * np.where(unknown, forecast.mean, known)
-    scale = np.where(unknown, CAUTION * (forecast.upper - forecast.lower) / 2 / ERRORS.ppf(0.95), 0) + 1e-7
+    scale = np.where(unknown, CAUTION * (forecast.upper - forecast.lower) / 2 / ERROR_95, 0) + 1e-7
 
     def below(edge: float) -> Floats:
         return error_below((edge - values) / scale)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import stats
+from scipy.special import fdtri
 
 from ccladder.models.decisions.calibration import ratio
 from ccladder.models.records import AUDIT, Claim, Floats, Indices, Request
@@ -90,7 +90,7 @@ class Audit:
         variance = np.maximum(self.body + tail * size / (size + self.worth * others), _LEAST_VARIANCE)
         # A large audit is looked at ever more often, and the risks add up.
         risk = _RISK * np.minimum(1, _LARGE_AUDIT / size)
-        return stats.f.isf(risk, 2 * rows / max(self.body + self.tail, 1), 2 * size / variance)
+        return fdtri(2 * rows / max(self.body + self.tail, 1), 2 * size / variance, 1 - risk)
 
 
 def too_many_missing(requests: Sequence[Request]) -> bool:

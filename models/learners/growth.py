@@ -8,7 +8,7 @@ smaller ones is tested on the larger.
 import numpy as np
 import pandas as pd
 
-from ccladder.models.decisions.calibration import ERRORS
+from ccladder.models.decisions.calibration import error_log_density
 from ccladder.models.features.table import block_of
 from ccladder.models.learners.kernel import Kernel
 from ccladder.models.learners.process import Process
@@ -42,5 +42,6 @@ def exponent(process: Process, sizes: Floats) -> float:
     trial = Process(kernel, process.inputs.take(known), process.rows[known], 0 * known, process.values[known]).tuned()
     found = trial.predict(process.inputs.take(tested))
     spreads = found.spread * (sizes[larger] / cut) ** _EXPONENTS[:, None]
-    likelihood = (ERRORS.logpdf((found.mean - process.values[tested]) / spreads) - np.log(spreads)).sum(axis=1)
+    errors = found.mean - process.values[tested]
+    likelihood = (error_log_density(errors / spreads) - np.log(spreads)).sum(axis=1)
     return float(_EXPONENTS[np.argmax(likelihood - ((_EXPONENTS - UNTESTED) / _DOUBT) ** 2 / 2)])

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from ccladder.models.adviser import Adviser
-from ccladder.models.decisions.calibration import ERRORS, error_below
+from ccladder.models.decisions.calibration import error_below, error_log_density
 from ccladder.models.decisions.screening import CAUTION, screen
 from ccladder.models.records import Forecast, Goal, Hits
+
+ERRORS = stats.t(4)
 
 
 def forecast(mean, spread=1.0):
@@ -17,6 +20,7 @@ def forecast(mean, spread=1.0):
 def test_the_closed_form_is_the_errors_distribution():
     edges = np.array([-np.inf, -30, -1, 0, 0.2, 5, np.inf])
     assert error_below(edges) == pytest.approx(ERRORS.cdf(edges))
+    assert error_log_density(edges) == pytest.approx(ERRORS.logpdf(edges) - ERRORS.logpdf(0))
 
 
 @pytest.mark.parametrize("hits", [Hits(-1, 1), Hits(high=0), Hits(count=2000), Hits(count=500, highest=True)])

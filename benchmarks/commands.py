@@ -52,20 +52,19 @@ ip, own = {"property": "vertical-ip"}, {"cheap": "dft", "units": "eV"}
 
 @dataclass(frozen=True)
 class Size:
-    pool: int
-    by_hand: int
-    new: int
-    labels: int
-    live: int
-    molecule: str
-    ligands: str
-    measurements: int
+    pool: int = 100
+    labels: int = 20
+    live: int = 3
+    by_hand: int = 20
+    batch: int = 2
+    new: int = 10
+    computed: str = "NO"
+    diagnosed: str = "F"
+    ligands: str = "MeCN"
+    measurements: int = 24
 
 
-SIZES = {
-    "small": Size(100, 50, 10, 20, 4, "NO", "MeCN", 30),
-    "large": Size(100_000, 400, 400, 100, 18, "c1cnoc1", "MeCN,NCS,py,en", 300),
-}
+SIZES = {"small": Size(), "large": Size(100_000, 60, 12, 150, 10, 150, "c1cnoc1", "NC=O", "MeCN,NCS,en", 200)}
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,8 @@ def cases(size: Size) -> list[Case]:
              lambda: Campaign.run("tiny.csv", reference=SMALL_BASIS, **ip)),
         Case(f"{hand}, reference by hand", f"run dft.csv {IP} {OWN} --reference external:cc --dir hand",
              lambda: Campaign.run("dft.csv", reference="external:cc", dir="hand", **ip, **own), makes="hand"),
-        Case(f"20 of {hand}", "suggest hand -o batch.csv", lambda: Campaign("hand").suggest(20, "batch.csv"), "hand"),
+        Case(f"{size.batch} of {hand}", f"suggest hand -n {size.batch} -o batch.csv",
+             lambda: Campaign("hand").suggest(size.batch, "batch.csv"), "hand"),
         Case(new, "add hand new.csv", lambda: Campaign("hand").add("new.csv"), "hand"),
         Case(f"{pool}, {size.labels} references",
              f"replay pool.csv {OWN} --reference cc --target none --budget {size.labels} --dir replayed",
@@ -145,10 +145,10 @@ def cases(size: Size) -> list[Case]:
         Case(pool, "retry replayed", lambda: Campaign("replayed").retry(), "replayed"),
         Case(f"{new}, by a campaign", "predict replayed new.csv", lambda: Campaign("replayed").predict("new.csv"),
              "replayed"),
-        Case(f"`{size.molecule}`, {level}", f"compute {size.molecule} {IP} --level {level}",
-             lambda: Campaign.compute(size.molecule, level=level, **ip)),
-        Case(f"`{size.molecule}`", f"diagnose {size.molecule} --basis dz//xtb",
-             lambda: diagnose(size.molecule, basis="dz//xtb")),
+        Case(f"`{size.computed}`, {level}", f"compute {size.computed} {IP} --level {level}",
+             lambda: Campaign.compute(size.computed, level=level, **ip)),
+        Case(f"`{size.diagnosed}`", f"diagnose {size.diagnosed} --basis dz//xtb",
+             lambda: diagnose(size.diagnosed, basis="dz//xtb")),
         Case(f"Cr to Co with {size.ligands}", f"build --ligands {size.ligands} -o built.xyz",
              lambda: build("built.xyz", ligands=size.ligands)),
         Case(f"{size.measurements} measurements", "fit runs.csv --value k --dir fitted",

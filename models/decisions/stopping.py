@@ -80,12 +80,12 @@ class Audit:
         tail, worth = every.var() - np.minimum(every, _TAIL).var(), min(others.mean(), 1) ** 2 if len(others) else 1
         return cls(len(audited), usual * mean, 0.0, body.var() / mean**2, tail / mean**2, len(others), worth)
 
-    def margin(self, rows: Floats | float, audits: Indices | int = 0, chosen: Indices | int = 0) -> Floats:
-        """The bound over the estimate for so many predicted rows, after so many more audits and chosen labels.
+    def margin(self, rows: Floats | float, audits: Indices | int = 0) -> Floats:
+        """The bound over the estimate for so many predicted rows, after so many more audits.
 
         Two means of gamma variables, the pool's and the audit's, have an F ratio.
         """
-        size, others = np.maximum(self.size + audits, 1), self.others + chosen
+        size, others = np.maximum(self.size + audits, 1), self.others
         tail = ((size + others) * self.tail + _UNSEEN_WORTH * _UNSEEN_TAIL) / (size + others + _UNSEEN_WORTH)
         variance = np.maximum(self.body + tail * size / (size + self.worth * others), _LEAST_VARIANCE)
         # A large audit is looked at ever more often, and the risks add up.
@@ -136,7 +136,7 @@ class Outlook:
 
 
 def outlook(audit: Audit, spreads: Floats, seconds: Floats, excess: float, labels: int) -> Outlook:
-    """The cheapest mix of chosen labels, which lower the error most, and audits, which narrow the margin most.
+    """The cheapest mix of chosen labels, which lower the error, and audits, which also narrow the margin.
 
     `spreads` and `seconds` are those of the predicted rows, and `excess` is the estimate over the target.
     """
@@ -151,7 +151,8 @@ def outlook(audit: Audit, spreads: Floats, seconds: Floats, excess: float, label
     error *= (1 + (chosen + _AUDIT_TEACHES * audits) / max(labels, 1)) ** -_LEARNING
     near, enough = (error < 1) & (audit.size + audits >= _FEWEST), rows == 0
     i, j = np.nonzero(near & ~enough)
-    margin = audit.margin(np.maximum(rows[i, j] * _effective_rows(spreads) / size, 1), steps[j], steps[i])
+    # Labels yet to be chosen get no credit for narrowing it. That would leave the audit small, and its mean noisy.
+    margin = audit.margin(np.maximum(rows[i, j] * _effective_rows(spreads) / size, 1), steps[j])
     enough[i, j] = error[i, j] * margin <= 1
     cost = seconds.sum() - cost_left + audits * weighted_cost / np.maximum(spread_left, 1e-12)
     best = np.unravel_index(np.where(enough, cost + 1e-9 * audits, np.inf).argmin(), cost.shape)

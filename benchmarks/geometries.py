@@ -5,7 +5,6 @@ OMP_NUM_THREADS=1 python benchmarks/geometries.py
 Both have the same start, grid, fitting set and BLAS. A cation starts from the neutral molecule's minimum.
 """
 
-# ruff: noqa: E402
 import logging
 import time
 from collections.abc import Callable

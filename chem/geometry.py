@@ -81,6 +81,8 @@ def same_bonds(first: Geometry, second: Geometry) -> bool:
     A bond that has only lengthened, as a one-electron C–C bond does to 2.0 Å, is still that bond.
     """
     if first.symbols == second.symbols:
+        if np.abs(first.positions - second.positions).max() < 0.01:  # too little to break one
+            return True
         longer = np.maximum(first.stretches(), second.stretches())
         if (longer[first.bonds() != second.bonds()] < _BROKEN).all():
             return True

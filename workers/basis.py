@@ -79,7 +79,12 @@ def check_basis(name: str) -> None:
 
 
 def resolve(name: str, symbols: Iterable[str]) -> Basis:
-    chosen, symbols = [], sorted(set(symbols))
+    return _resolve(name, tuple(sorted(set(symbols))))
+
+
+@cache
+def _resolve(name: str, symbols: tuple[str, ...]) -> Basis:
+    chosen = []
     if name.endswith("(-dk)") and not all(NUMBER[symbol] <= 36 and _choose(name, symbol) for symbol in symbols):
         name = name.replace("(-dk)", "(-pp)")
     for symbol in symbols:
@@ -89,13 +94,14 @@ def resolve(name: str, symbols: Iterable[str]) -> Basis:
     return tuple(chosen)
 
 
-def _count(shells: list[Any]) -> int:
-    return sum((2 * shell[0] + 1) * (len(shell[-1]) - 1) for shell in shells)
+@cache
+def _counts(basis: Basis, fitting: bool, generous: bool = False) -> dict[str, int]:
+    shells = fitting_basis(basis, generous) if fitting else {symbol: _shells(name, symbol) for symbol, name in basis}
+    return {symbol: sum((2 * shell[0] + 1) * (len(shell[-1]) - 1) for shell in own) for symbol, own in shells.items()}
 
 
 def function_count(basis: Basis, symbols: Iterable[str]) -> int:
-    counts = {symbol: _count(_shells(name, symbol)) for symbol, name in basis}
-    return sum(counts[symbol] for symbol in symbols)
+    return sum(map(_counts(basis, False).__getitem__, symbols))
 
 
 def replaced_electrons(name: str, symbol: str) -> int:
@@ -153,5 +159,4 @@ def fitting_basis(basis: Basis, generous: bool) -> dict[str, list[Any]]:
 
 
 def fitting_count(basis: Basis, symbols: Iterable[str], generous: bool) -> int:
-    counts = {symbol: _count(shells) for symbol, shells in fitting_basis(basis, generous).items()}
-    return sum(counts[symbol] for symbol in symbols)
+    return sum(map(_counts(basis, True, generous).__getitem__, symbols))

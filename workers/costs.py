@@ -49,11 +49,16 @@ def family(task: Calculation) -> str:
     return f"{task.kind} {method} {'closed' if task.multiplicity == 1 else 'open'}"
 
 
+@lru_cache(16)
+def _atoms_of(smiles: str) -> tuple[str, ...]:
+    return tuple(atom.GetSymbol() for atom in Chem.AddHs(Chem.MolFromSmiles(smiles)).GetAtoms())
+
+
 def demand(task: Calculation) -> Demand:
     if task.geometry:
         symbols = tuple(sorted(task.geometry.symbols))
     else:
-        symbols = tuple(atom.GetSymbol() for atom in Chem.AddHs(Chem.MolFromSmiles(task.smiles)).GetAtoms())
+        symbols = _atoms_of(str(task.smiles))
     if task.is_external:  # a guess that suits local coupled cluster, which `Timings` corrects
         return Demand(2 + sum(NUMBER[symbol] for symbol in symbols) ** 3 / 128, 0)
     law = partial(_demand, basis=task.basis, symbols=symbols, charge=task.charge, multiplicity=task.multiplicity)
@@ -79,9 +84,8 @@ def demand(task: Calculation) -> Demand:
 
 
 def _filled(basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int) -> int:
-    names = dict(basis)
-    electrons = sum(NUMBER[symbol] - replaced_electrons(names[symbol], symbol) for symbol in symbols) - charge
-    return (electrons + multiplicity) // 2
+    electrons = sum(symbols.count(each) * (NUMBER[each] - replaced_electrons(name, each)) for each, name in basis)
+    return (electrons - charge + multiplicity) // 2
 
 
 @lru_cache(4096)
@@ -115,10 +119,10 @@ def _dft(kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge:
 def _demand(
     kind: str, method: str, basis: Basis, symbols: tuple[str, ...], charge: int, multiplicity: int, guides: int
 ) -> Demand:
-    names, is_open, filled = dict(basis), multiplicity > 1, _filled(basis, symbols, charge, multiplicity)
+    is_open, filled = multiplicity > 1, _filled(basis, symbols, charge, multiplicity)
     size, fitting = function_count(basis, symbols), fitting_count(basis, symbols, generous="ccsd" in method)
     integrals = 4.0 * fitting * size**2
-    core = sum(_core(NUMBER[symbol]) for symbol in symbols if not replaced_electrons(names[symbol], symbol))
+    core = sum(symbols.count(each) * _core(NUMBER[each]) for each, name in basis if not replaced_electrons(name, each))
     o, v = max(filled - core, 1), max(size - filled, 1)
     scf = 0.05 + integrals * (4e-9 + 1.2e-10 * filled)
     mp2 = 1.5e-11 * o**2 * v**2 * fitting * (1 + 2 * is_open) * (method != "hf")

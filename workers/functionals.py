@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ def check_functional(name: str) -> None:
         raise InputError(f"D3(BJ) has no parameters for {_parts(name)[0]}") from None
 
 
+@cache
 def traits(method: str) -> tuple[bool, bool]:
     """Whether it has exact exchange, and whether `Quadrature` can integrate it."""
     code = scf.dispersion.parse_dft(_parts(method)[0])[0]

@@ -24,12 +24,12 @@ def _rehearse(recipe: Recipe, candidate: Candidate) -> dict[str, Calculation] | 
     """The calculations that a recipe would ask for, found by answering each with a stand-in."""
     if recipe.level.parts:  # its exclusions differ within a kind, and the fragments that a pool shares cost little
         recipe = replace(recipe, level=recipe.level.parts[1])
-    tasks = {}
+    tasks, rest = {}, tuple((9.0 * atom, 0.0, 0.0) for atom in range(1, len(candidate.symbols)))
 
     def pretend(task: Calculation) -> Result:
         tasks[task.key] = task
-        positions = np.arange(3.0 * len(candidate.symbols)) * 9 + int(task.key[:6], 16)
-        geometry = None if task.kind == "frequencies" else Geometry.of(candidate.symbols, positions)
+        first = (int(task.key[:8], 16) * 1e-12, 0.0, 0.0)  # each calculation ends at a geometry of its own
+        geometry = None if task.kind == "frequencies" else Geometry(candidate.symbols, (first, *rest))
         return Result(defaultdict(float), geometry, (Orbitals(task.basis, ""),))
 
     outcome = recipe.evaluate(candidate, pretend)

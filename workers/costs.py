@@ -55,10 +55,7 @@ def _atoms_of(smiles: str) -> tuple[str, ...]:
 
 
 def demand(task: Calculation) -> Demand:
-    if task.geometry:
-        symbols = tuple(sorted(task.geometry.symbols))
-    else:
-        symbols = _atoms_of(str(task.smiles))
+    symbols = tuple(sorted(task.geometry.symbols)) if task.geometry else _atoms_of(str(task.smiles))
     if task.is_external:  # a guess that suits local coupled cluster, which `Timings` corrects
         return Demand(2 + sum(NUMBER[symbol] for symbol in symbols) ** 3 / 128, 0)
     law = partial(_demand, basis=task.basis, symbols=symbols, charge=task.charge, multiplicity=task.multiplicity)

@@ -64,7 +64,7 @@ class Size:
     measurements: int = 24
 
 
-SIZES = {"small": Size(), "large": Size(100_000, 60, 12, 150, 10, 150, "c1cnoc1", "NC=O", "MeCN,NCS,en", 200)}
+SIZES = {"small": Size(), "large": Size(100_000, 60, 10, 150, 6, 150, "c1cnoc1", "NC=O", "MeCN,NCS,en", 120)}
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,7 @@ def plan(document: dict[str, Any]) -> str:
         + ", not counting your own program" * (everything is None),
         "No learning": everything
         and f"{_cost(everything)} for the reference on all that fit"
-        + ", so ccladder compute or a looser --target is cheaper" * (likely > everything),
+        + ", so ccladder compute or a looser --target is cheaper" * (likely > everything and not document["too_large"]),
         "Claim": claim(document["covers"], total),
         "Wall time": f"about {span(3600 * likely / workers)} on {counted(workers, 'worker')}",
         "Peak memory": f"{peak:.1f} GB of a worker's {limit:.1f} GB",

@@ -107,7 +107,7 @@ class Roster:
     def __iter__(self) -> Iterator[Candidate]:
         return (self[row] for row in range(len(self)))
 
-    @property
+    @cached_property
     def records(self) -> pd.Series:
         return self.table["record"]
 

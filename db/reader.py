@@ -34,7 +34,7 @@ class Reader:
         return select(literal_column("*")).select_from(table).where(table.c.campaign == self.campaign)
 
     def _paged(self, table: Table, *conditions: Any) -> Iterator[dict[str, Any]]:
-        key = list(table.primary_key.columns)
+        key = list(table.primary_key.columns)[1:]  # with the campaign in it, SQLite would scan and not seek
         first = statement = self._own(table).where(*conditions).order_by(*key).limit(_PAGE)
         while rows := self._read(statement):
             yield from rows

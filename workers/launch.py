@@ -40,11 +40,26 @@ def _fork_workers() -> None:
         load_libraries()
     contexts: Any = import_module("parsl.multiprocessing")
     contexts.SpawnContext = contexts.ForkContext
+    _wait_unlocked()
     # The pool probes the interchange under its own name, and forks while that connection closes. A fork can keep
     # it open, and ZeroMQ would then ignore the pool's real connection as a second of that name.
     probing: Any = import_module(f"{_PARSL}.probe")
     probe = probing.probe_addresses
     probing.probe_addresses = lambda *arguments, identity, **options: probe(*arguments, **options)
+
+
+def _wait_unlocked() -> None:
+    """An idle worker holds the task queue's lock, and if it were killed no other would get a task again."""
+    queue: Any = import_module("multiprocessing.queues").Queue
+    get = queue.get
+
+    def unlocked(self: Any, block: bool = True, timeout: float | None = None) -> Any:
+        if timeout is None:  # not a worker's call
+            return get(self, block)
+        self._poll(timeout)
+        return get(self, False)  # if another was quicker, Parsl takes it for a time-out and asks again
+
+    queue.get = unlocked
 
 
 if __name__ == "__main__":

@@ -78,7 +78,8 @@ def main() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     child = fork_tied(whole_group=True)
     if not child:
-        tempfile.tempdir = folder
+        # multiprocessing puts a socket 32 characters below it, and a socket's path may have 107.
+        tempfile.tempdir = folder if len(os.fsencode(folder)) <= 75 else "/tmp"
         launch(name, [])
         return
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the owner to act on

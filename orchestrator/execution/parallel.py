@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -51,7 +52,7 @@ class Parallel:
             return in_turn(function, arguments)
         if not self.address:
             return _compute(function, arguments, scheduler="threads", num_workers=self.cores)
-        from distributed import Client
+        from distributed import Client, KilledWorker
 
         try:
             client = Client(self.address, timeout=10, set_as_default=False)
@@ -59,7 +60,10 @@ class Parallel:
             raise CcladderError(f"the Dask scheduler {self.address} cannot be reached: {error}") from None
         with client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # advice that a user cannot act on
-            return _compute(function, arguments, scheduler=client)
+            try:
+                return _compute(function, arguments, scheduler=client)
+            except (KilledWorker, CancelledError) as error:
+                raise CcladderError(f"Dask lost its workers or its scheduler: {error}") from None
 
 
 def _compute(function: Callable[[Any], Any], arguments: Sequence[Any], **options: Any) -> list[Any]:

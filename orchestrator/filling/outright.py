@@ -2,10 +2,11 @@
 
 import fcntl
 import hashlib
+import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -73,11 +74,14 @@ def _unfinished(candidates: Roster, ladder: dict[str, Recipe]) -> Iterator[Path]
             folder.mkdir(exist_ok=True)
             fcntl.flock(stack.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:  # nothing can be written or locked here, or the same work is under way
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="ccladder-")))
+            here = folder.parent if os.access(folder.parent, os.W_OK) and not new else None
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="ccladder-", dir=here)))
         try:
             yield folder
         except InputError:
             if new:  # it was refused before it began
                 shutil.rmtree(folder, ignore_errors=True)
             raise
-    shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):  # NFS keeps a stand-in for the lock until it is closed
+        folder.rmdir()

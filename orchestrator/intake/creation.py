@@ -80,7 +80,10 @@ def prepare(source: Source, options: dict[str, Any], starting: bool) -> tuple[Fo
     folder = Folder(path)
     if _is_stored(folder, db):
         if folder.identity().input != _digest(read_entries(source, **reading)):
-            raise InputError(f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add")
+            raise InputError(
+                f"{folder.path} is a campaign on other candidates; use another --dir, or ccladder add. "
+                f"To go on with those that it has: ccladder resume {folder.path}"
+            )
         return folder, db, options
     spec = spec or make_spec(options)
     _check_surroundings(spec, db)

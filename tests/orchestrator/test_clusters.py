@@ -1,5 +1,9 @@
 """Parsl's real providers, with the schedulers' commands answered here. benchmarks/slurm.py runs a real Slurm."""
 
+import os
+import signal
+import tempfile
+import time
 from concurrent.futures import Future
 from contextlib import closing
 
@@ -16,7 +20,8 @@ from ccladder.orchestrator.execution.blocks import BatchBlocks
 from ccladder.orchestrator.execution.transport import Transport
 from ccladder.orchestrator.settings.options import validated
 from ccladder.orchestrator.settings.programs import Program
-from ccladder.orchestrator.settings.site import SiteError, WorkerPool, cgroup_memory
+from ccladder.orchestrator.settings.site import SiteError, WorkerPool, cgroup_memory, load_site
+from ccladder.orchestrator.settings.spec import Resources
 from ccladder.workers.calculations import Calculation, Outcome
 
 HELIUM = Geometry.of(["He"], [0, 0, 0])
@@ -165,3 +170,13 @@ def test_local_workers_keep_within_the_memory_of_a_batch_job(tmp_path, line, fil
     (tmp_path / file).write_text("4294967296\n")
     (tmp_path / "memory.max").write_text("max\n")
     assert cgroup_memory(tmp_path, tmp_path / "own") == [2**32]
+
+
+def test_a_worker_killed_while_idle_is_replaced_even_under_a_long_temporary_path(tmp_path, monkeypatch):
+    (long := tmp_path / ("t" * 70)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    with closing(Transport(load_site(Resources(workers=1))["main"], tmp_path, "idle")) as transport:
+        first = transport._executor.submit(os.getpid, {}).result(120)
+        time.sleep(0.5)  # until it waits for the next task
+        os.kill(first, signal.SIGKILL)
+        assert transport._executor.submit(os.getpid, {}).result(120) != first

@@ -9,7 +9,7 @@ from ccladder.models.records import Floats, Forecast, Hits, Mask, Screening
 _WINDOW_SLACK = 0.05  # of the hits
 _LEAST_SLACK = 0.5  # candidates
 #: Widens the intervals. Rows are left unlabelled, and a search ends, where the model happens to be too sure.
-CAUTION = 1.25
+CAUTION = 1.1
 
 
 def screen(hits: Hits, forecast: Forecast, known: Floats) -> Screening:

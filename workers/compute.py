@@ -28,6 +28,7 @@ _BY_DFT = {
 def compute(task: Calculation, workspace: Workspace) -> Result:
     result = _compute(task, workspace)
     used = ("ccladder", "tblite") if task.method == XTB else ("ccladder", "pyscf", "torch")
+    used += ("tblite",) * (task.kind in ("geometry", "frequencies"))
     return replace(result, versions=result.versions or {name: _VERSIONS[name] for name in used})
 
 

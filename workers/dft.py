@@ -115,12 +115,14 @@ def _metal_minimum(field: Any) -> Any:
     field.copy().set(max_cycle=_ROUGH_CYCLES, conv_tol=2e-3, conv_tol_grad=0.05, callback=remember).kernel()
     orbitals = _natural_orbitals(field, lowest["dm"])
     turned = stirred(field.mol, orbitals, _occupations(field.mol, orbitals), _STIR)
-    return descend(field, orbitals if turned is None else turned)
+    return _stable(descend(field, orbitals)) if turned is None else descend(field, turned)
 
 
 def _stable(field: Any) -> Any:
     """Down every internal instability. A closed shell with a wide gap has none."""
     filled = field.mol.nelec[0]
+    if set(field.mol.nelec) <= {0, field.mol.nao}:  # nothing can turn
+        return field
     if not field.mol.spin and np.diff(field.mo_energy[filled - 1 : filled + 1]).min(initial=1) > 0.1:
         return field
     with suppress(ChemistryError):

@@ -62,7 +62,8 @@ def solvation(task: Calculation, mol: Any, guides: list[Array], workspace: Works
     energies, density = {"gas": float(gas.e_tot)}, gas.make_rdm1()
     model = smd.SMD(mol, task.option("solvent"))
     model.sasa_ng = _SURFACE_POINTS
-    solution = dft.converge(smd.smd_for_scf(gas, model), density, dft.one_guide(guides))
+    guide = None if has_metal(mol.elements) else dft.one_guide(guides)  # a d shell may have left it already
+    solution = dft.converge(smd.smd_for_scf(gas, model), density, guide)
     return Result(energies | {"solution": float(solution.e_tot)})
 
 

@@ -133,4 +133,6 @@ def _holes(parent: Determinant) -> list[int]:
 
 def by_dft(mol: Any, functional: str) -> Any:
     """A stable solution, on a coarse grid."""
-    return dft.ground_state(solver(mol, functional, grid=1).set(conv_tol=1e-5 if has_metal(mol.elements) else 1e-6))
+    field = solver(mol, functional, grid=1).set(conv_tol=1e-6)
+    # A d shell has plateaus, on which the energy seems to have settled.
+    return dft.ground_state(field.set(conv_tol=1e-5, conv_tol_grad=5e-4) if has_metal(mol.elements) else field)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ccladder.chem.errors import InputError
+from ccladder.chem.levels import WAVEFUNCTION
 from ccladder.chem.roster import Roster
 from ccladder.db.connection import DatabaseError
 from ccladder.orchestrator.folder import Folder
@@ -10,13 +11,16 @@ from ccladder.orchestrator.settings.spec import REVISION, Spec
 from ccladder.orchestrator.stored import load_roster, open_store, stored_spec
 
 
-def _rungs_have_moved(old: Spec, candidates: Roster) -> bool:
-    """Whether a model of the first revision learned from cheap values at other geometries than today's."""
+def _outdated(old: Spec, candidates: Roster) -> str | None:
+    """How a campaign of an earlier revision computed its metals, if its labels or its model cannot be used today."""
     from ccladder.orchestrator.recipes.ladder import recipes
 
     then, now = recipes(old), recipes(old.model_copy(update={"revision": REVISION}))
-    metals = (candidates[row] for row in candidates.table.index[candidates.table["metal"]])
-    return any(then[name].geometry_name(c) != now[name].geometry_name(c) for c in metals for name in then)
+    metals = [candidates[row] for row in candidates.table.index[candidates.table["metal"]]]
+    if any(then[name].geometry_name(c) != now[name].geometry_name(c) for c in metals for name in then):
+        return "cheap levels at GFN2-xTB geometries"
+    searched = metals and then[old.reference].level.method in WAVEFUNCTION
+    return "references without a search of the d shell" if searched else None
 
 
 def check_earlier(earlier: Folder, spec: Spec) -> None:
@@ -30,10 +34,10 @@ def check_earlier(earlier: Folder, spec: Spec) -> None:
         for name in () if old.replay or spec.replay else ("solvent", "electrode", "zpe"):
             if getattr(old, name) != getattr(spec, name):
                 raise InputError(f"start_from: the {name} of {earlier.path} is {getattr(old, name)}")
-        if not old.replay and old.revision < REVISION and _rungs_have_moved(old, load_roster(earlier, store)):
+        if not old.replay and old.revision < REVISION and (how := _outdated(old, load_roster(earlier, store))):
             raise InputError(
-                f"start_from: {earlier.path} computed its metals' cheap levels at GFN2-xTB geometries, which new "
-                "campaigns do not. Export its computed values, and give them to the new one with ccladder add --values"
+                f"start_from: {earlier.path} computed its metals' {how}, which new campaigns do not. "
+                "Export its computed values, and give them to the new one with ccladder add --values"
             )
     if not earlier.model.exists():
         raise InputError(f"start_from: {earlier.path} has no model yet; resume it first")

@@ -58,7 +58,7 @@ class Steps:
     #: Some state is an anion, so all get diffuse functions.
     anionic: bool = False
     all_electron: bool = False
-    #: Look for lower fillings of a metal's d shell than B3LYP's.
+    #: Search a metal's d shell for its lowest filling. Results from before that search have other keys.
     stirred: bool = True
     notes: dict[str, None] = field(default_factory=dict)
 
@@ -87,7 +87,7 @@ class Steps:
         task = self.task(kind, state, geometry, level.method, level.basis).having(**options)
         metal = has_metal(geometry.symbols)
         if level.method == XTB or (kind == "geometry" if metal else state.multiplicity == 1):
-            return self.run(task)
+            return self.run(task.having(stirred=self.stirred and metal and level.method != XTB))
         if metal:
             source, result = self._d_shell(state, geometry)
             return self.run(replace(task, guided_by=source.key, guides=result.orbitals[-2:]))
@@ -112,6 +112,7 @@ class Steps:
             task = self.task("state", state, geometry, DEFAULT_GEOMETRY.method, DEFAULT_GEOMETRY.basis)
         except InputError:
             task = self.task("state", state, geometry, DEFAULT_GEOMETRY.method, self.level.basis)
+        task = task.having(stirred=self.stirred)
         return task, self.run(task)
 
     def _ground_state(self, state: State, geometry: Geometry, level: Level) -> tuple[Calculation, Result]:

@@ -15,7 +15,7 @@ from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
 from ccladder.workers.functionals import solver
 from ccladder.workers.hartree_fock import HartreeFock
-from ccladder.workers.states import search
+from ccladder.workers.states import by_dft, search
 from ccladder.workers.workspace import Checkpoint, Shelf
 
 FLUORIDE = replace(given("Mn 0 0 0 F 0 0 1.95 He 0 2.1 0 He 2.1 0 0", 1, 6), unrefined=True, oxidation_state=2)
@@ -97,4 +97,10 @@ def test_a_stored_campaign_keeps_the_search_that_it_began_with():
     old, new = [], []
     replace(recipe, revision=2).evaluate(ion, recording(old)), recipe.evaluate(ion, recording(new))
     assert [(task.kind, task.options) for task in old] == [("state", ())] * 2
-    assert [task.options for task in new] == [(), (("stirred", "True"),)]
+    assert [task.options for task in new] == [(("stirred", "True"),)] * 2
+
+
+def test_spin_outside_the_d_shell_leaves_no_saddle_point_either():
+    geometry = given("Zn 0 0 0 H 0 0 1.7 H 0 0 -1.7").frames[0].geometry
+    found = by_dft(molecule(geometry, 0, 3, resolve("lacvp*", geometry.symbols)), "b3lyp")
+    assert found.stability(return_status=True)[2]

@@ -111,6 +111,9 @@ def test_a_campaign_of_the_first_revision_keeps_its_recipes_or_says_why_it_canno
     assert recipes(spec.changed({"budget": 5, "reference": "MP2/def2-SVP"}))["pbe/def2-svp"].revision == 1
     with pytest.raises(InputError, match="at GFN2-xTB geometries"):
         create("next", "mp2/def2-svp", start_from=plain.dir)
+    shared, _ = as_released(create("shared", "mp2/def2-svp//xtb"))
+    with pytest.raises(InputError, match="without a search of the d shell"):
+        create("later", "mp2/def2-svp//xtb", start_from=shared.dir)
     stale, _ = as_released(create("stale", "mp2/cc-pvdz-dk"))
     for step in (stale.resume, lambda: stale.predict("O"), lambda: create("n", "mp2/cc-pvdz-dk", start_from=stale.dir)):
         with pytest.raises(InputError, match="without the relativistic Hamiltonian"):

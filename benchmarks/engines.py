@@ -32,7 +32,7 @@ def ours(job: Job) -> dict[str, float]:
     from ccladder.workers.cc.energies import coupled_cluster
     from ccladder.workers.cc.orbitals import ActiveSpace
     from ccladder.workers.fitting import Factors
-    from ccladder.workers.hartree_fock import HartreeFock
+    from ccladder.workers.scf.hartree_fock import HartreeFock
     from ccladder.workers.workspace import Workspace
 
     geometry, room = Geometry.of(job["symbols"], job["positions"]), Workspace()

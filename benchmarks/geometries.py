@@ -27,7 +27,7 @@ from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
 from ccladder.workers.basis import molecule_of, resolve
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.compute import compute
-from ccladder.workers.functionals import FITTING
+from ccladder.workers.dft.functionals import FITTING
 from ccladder.workers.workspace import Workspace
 
 MOLECULES = {"methylamine": "CN", "formic acid": "OC=O", "dimethyl ether": "COC"}

@@ -40,10 +40,11 @@ def compute(case: str, index: int, bases: list[str], options: argparse.Namespace
     from threadpoolctl import threadpool_limits
 
     from ccladder.chem.geometry import Geometry
-    from ccladder.workers import kohn_sham, wavefunction
+    from ccladder.workers import wavefunction
     from ccladder.workers.basis import is_relativistic, molecule_of, resolve
     from ccladder.workers.calculations import Calculation
-    from ccladder.workers.guides import project
+    from ccladder.workers.dft import kohn_sham
+    from ccladder.workers.scf.guides import project
     from ccladder.workers.workspace import Workspace
 
     torch.set_num_threads(options.threads)

@@ -10,7 +10,7 @@ from ccladder.workers.cc.mp2 import frontier_occupations, mp2_density
 from ccladder.workers.cc.orbitals import ActiveSpace
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
-from ccladder.workers.hartree_fock import HartreeFock
+from ccladder.workers.scf.hartree_fock import HartreeFock
 from ccladder.workers.workspace import Array, Workspace
 
 

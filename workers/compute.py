@@ -6,11 +6,14 @@ from importlib.metadata import version
 from ccladder.chem import xtb
 from ccladder.chem.elements import METALS, has_metal
 from ccladder.chem.levels import WAVEFUNCTION, XTB
-from ccladder.workers import casscf, descriptors, dft, kohn_sham, optimise, vibrations, wavefunction
+from ccladder.workers import casscf, wavefunction
 from ccladder.workers.basis import molecule_of
 from ccladder.workers.calculations import Calculation, Result
+from ccladder.workers.dft import descriptors, kohn_sham
 from ccladder.workers.failures import BONDS_CHANGED
-from ccladder.workers.guides import project
+from ccladder.workers.scf import convergence
+from ccladder.workers.scf.guides import project
+from ccladder.workers.structures import optimise, vibrations
 from ccladder.workers.workspace import Workspace
 
 _SMOOTHING = 4000  # K. GFN2-xTB knows nothing of a metal's spin, so its d orbitals are filled evenly.
@@ -27,7 +30,7 @@ _BY_DFT = {
 
 def compute(task: Calculation, workspace: Workspace) -> Result:
     result = _compute(task, workspace)
-    used = ("ccladder", "tblite") if task.method == XTB else ("ccladder", "pyscf", "torch")
+    used: tuple[str, ...] = ("ccladder", "tblite") if task.method == XTB else ("ccladder", "pyscf", "torch")
     used += ("tblite",) * (task.kind in ("geometry", "frequencies"))
     return replace(result, versions=result.versions or {name: _VERSIONS[name] for name in used})
 
@@ -53,7 +56,7 @@ def _compute(task: Calculation, workspace: Workspace) -> Result:
             )
         if has_metal(task.geometry.symbols):
             cheap = optimise.xtb_surface(task.charge, task.multiplicity, _SMOOTHING)
-        surface = optimise.dft_surface(mol, task.method, dft.one_guide(guides), tight)
+        surface = optimise.dft_surface(mol, task.method, convergence.one_guide(guides), tight)
     if task.kind == "frequencies":
         return vibrations.frequencies(task.geometry, surface, workspace.checkpoint, None if cheap is surface else cheap)
     held = METALS | {"He"} if task.option("helium_fixed") else ()

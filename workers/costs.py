@@ -12,7 +12,7 @@ from ccladder.chem.elements import NUMBER, has_metal
 from ccladder.chem.levels import WAVEFUNCTION, XTB
 from ccladder.workers.basis import fitting_count, function_count, replaced_electrons
 from ccladder.workers.calculations import Basis, Calculation
-from ccladder.workers.functionals import FITTING, traits
+from ccladder.workers.dft.functionals import FITTING, traits
 
 BASELINE = 285 * 2**20  # bytes that the libraries take before anything is computed
 _MARGIN = 1.2  # on the working memory, when deciding what fits

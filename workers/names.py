@@ -7,7 +7,7 @@ from pyscf.solvent import _solvent_data
 from ccladder.chem.errors import InputError
 from ccladder.chem.levels import CBS, CBS_DK, DZ, G4MP2, Level
 from ccladder.workers.basis import check_basis
-from ccladder.workers.functionals import check_functional
+from ccladder.workers.dft.functionals import check_functional
 
 
 def check_level(level: Level) -> None:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from ccladder.chem.levels import WAVEFUNCTION
-from ccladder.workers import unrestricted
 from ccladder.workers.calculations import Calculation, Result
 from ccladder.workers.cc.energies import SETTLED, SINGLE, coupled_cluster
 from ccladder.workers.cc.mp2 import frontier_occupations, mp2, mp2_density
 from ccladder.workers.cc.orbitals import ActiveSpace
 from ccladder.workers.failures import RIVAL_FAILED, STATE_DIFFERS, ChemistryError
 from ccladder.workers.fitting import Factors
-from ccladder.workers.guides import pack
-from ccladder.workers.hartree_fock import RELAXED, HartreeFock
-from ccladder.workers.states import search
+from ccladder.workers.scf import unrestricted
+from ccladder.workers.scf.guides import pack
+from ccladder.workers.scf.hartree_fock import RELAXED, HartreeFock
+from ccladder.workers.scf.states import search
 from ccladder.workers.workspace import Array, Workspace
 
 #: A `precise` calculation has exact integrals up to this many basis functions, and a generous fitting set above.

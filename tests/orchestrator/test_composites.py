@@ -10,7 +10,7 @@ from ccladder.chem.units import KCAL_PER_HARTREE, kcal_per
 from ccladder.orchestrator.recipes.ladder import configured, recipes
 from ccladder.orchestrator.settings.spec import make_spec
 from ccladder.workers.calculations import Calculation
-from ccladder.workers.kohn_sham import natural_populations
+from ccladder.workers.dft.kohn_sham import natural_populations
 
 CBH = "cbh2(mp2/6-31g//xtb:xtb//xtb)"
 

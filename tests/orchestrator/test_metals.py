@@ -8,14 +8,14 @@ from pyscf import gto, mp, scf
 from ccladder.chem.levels import parse_level
 from ccladder.chem.properties import PROPERTIES
 from ccladder.orchestrator.recipes import Recipe
-from ccladder.workers import dft
 from ccladder.workers.basis import dunning, molecule, resolve
 from ccladder.workers.cc.orbitals import ActiveSpace
+from ccladder.workers.dft.functionals import solver
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
-from ccladder.workers.functionals import solver
-from ccladder.workers.hartree_fock import HartreeFock
-from ccladder.workers.states import by_dft, search
+from ccladder.workers.scf import convergence
+from ccladder.workers.scf.hartree_fock import HartreeFock
+from ccladder.workers.scf.states import by_dft, search
 from ccladder.workers.workspace import Checkpoint, Shelf
 
 FLUORIDE = replace(given("Mn 0 0 0 F 0 0 1.95 He 0 2.1 0 He 2.1 0 0", 1, 6), unrefined=True, oxidation_state=2)
@@ -76,7 +76,7 @@ def test_the_search_finds_a_lower_d_shell_than_the_saddle_point_that_it_is_given
 @pytest.mark.parametrize("multiplicity", [1, 3])
 def test_a_metals_dft_state_is_a_stable_solution_of_pyscfs(multiplicity):
     mol = molecule(given("Mn 0 0 0 He 0 0 1.9").frames[0].geometry, 3, multiplicity, resolve("6-31g", ["Mn", "He"]))
-    found = dft.ground_state(solver(mol, "b3lyp", grid=1))
+    found = convergence.ground_state(solver(mol, "b3lyp", grid=1))
     gradient, curvature, _ = found.newton().gen_g_hop(found.mo_coeff, found.mo_occ)
     assert found.energy_tot() == pytest.approx(found.e_tot, abs=1e-8)
     assert np.linalg.norm(gradient) < 1e-3
@@ -103,4 +103,5 @@ def test_a_stored_campaign_keeps_the_search_that_it_began_with():
 def test_spin_outside_the_d_shell_leaves_no_saddle_point_either():
     geometry = given("Zn 0 0 0 H 0 0 1.7 H 0 0 -1.7").frames[0].geometry
     found = by_dft(molecule(geometry, 0, 3, resolve("lacvp*", geometry.symbols)), "b3lyp")
-    assert found.stability(return_status=True)[2]
+    lower = found.newton().run(found.stability()[0], found.mo_occ)
+    assert lower.e_tot == pytest.approx(found.e_tot, abs=2e-4)

@@ -12,8 +12,8 @@ from ccladder.workers.cc.mp2 import mp2
 from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
-from ccladder.workers.hartree_fock import HartreeFock
-from ccladder.workers.unrestricted import solve as solve_uhf
+from ccladder.workers.scf.hartree_fock import HartreeFock
+from ccladder.workers.scf.unrestricted import solve as solve_uhf
 from ccladder.workers.workspace import Checkpoint, Shelf, Workspace
 
 WATER = Geometry.of(list("OHH"), [[0, 0, 0.12], [0, 0.76, -0.47], [0.02, -0.75, -0.48]])

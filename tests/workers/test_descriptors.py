@@ -12,8 +12,8 @@ from ccladder.chem.levels import parse_level
 from ccladder.chem.readers.inputs import read_candidates
 from ccladder.orchestrator.recipes.catalysts import CatalystRecipe, spin_states
 from ccladder.workers.calculations import Result
-from ccladder.workers.descriptors import bond_orders, describe
-from ccladder.workers.kohn_sham import natural_populations
+from ccladder.workers.dft.descriptors import bond_orders, describe
+from ccladder.workers.dft.kohn_sham import natural_populations
 
 
 def solved(geometry, spin=0):

@@ -4,8 +4,8 @@ from pyscf import dft
 
 from ccladder.chem.geometry import Geometry
 from ccladder.workers.basis import molecule, resolve
-from ccladder.workers.functionals import nuclear_gradient, solver
-from ccladder.workers.quadrature import Quadrature
+from ccladder.workers.dft.functionals import nuclear_gradient, solver
+from ccladder.workers.dft.quadrature import Quadrature
 
 WATER = Geometry.of(list("OHH"), [[0, 0, 0.12], [0.1, 0.79, -0.47], [0.02, -0.75, -0.48]])
 HYDROGEN = Geometry.of(list("HH"), [[0, 0, 0], [0.1, 0.3, 0.9]])

@@ -7,9 +7,9 @@ from tblite.interface import Calculator
 from ccladder.chem.conformers import low_conformers
 from ccladder.chem.geometry import BOHR
 from ccladder.chem.xtb import XtbError
-from ccladder.workers.optimise import minimise, xtb_surface
-from ccladder.workers.surrogate import Correction
-from ccladder.workers.vibrations import frequencies
+from ccladder.workers.structures.optimise import minimise, xtb_surface
+from ccladder.workers.structures.surrogate import Correction
+from ccladder.workers.structures.vibrations import frequencies
 from ccladder.workers.workspace import Checkpoint
 
 

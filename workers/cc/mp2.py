@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ccladder.workers.cc.algebra import dot, inner, per_spin
 from ccladder.workers.cc.orbitals import ActiveSpace
-from ccladder.workers.hartree_fock import Determinant
+from ccladder.workers.scf.hartree_fock import Determinant
 from ccladder.workers.workspace import Array
 
 

@@ -9,7 +9,7 @@ from pyscf.data.elements import chemcore
 
 from ccladder.workers.cc.algebra import per_spin
 from ccladder.workers.failures import ChemistryError
-from ccladder.workers.hartree_fock import Determinant
+from ccladder.workers.scf.hartree_fock import Determinant
 from ccladder.workers.workspace import Checkpoint
 
 Matrix = NDArray[np.float64]

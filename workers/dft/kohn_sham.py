@@ -8,13 +8,13 @@ from pyscf.solvent import smd
 
 from ccladder.chem.elements import has_metal
 from ccladder.chem.units import BOLTZMANN
-from ccladder.workers import dft
 from ccladder.workers.calculations import Calculation, Result
+from ccladder.workers.dft.functionals import dispersion, solver
 from ccladder.workers.failures import STATE_DIFFERS, ChemistryError
 from ccladder.workers.fitting import EXACT_UP_TO
-from ccladder.workers.functionals import dispersion, solver
-from ccladder.workers.guides import occupied_of, pack
-from ccladder.workers.states import by_dft
+from ccladder.workers.scf import convergence
+from ccladder.workers.scf.guides import occupied_of, pack
+from ccladder.workers.scf.states import by_dft
 from ccladder.workers.workspace import Array, Workspace
 
 _SURFACE_POINTS = 194  # on each atom's sphere
@@ -25,13 +25,13 @@ def solved_field(task: Calculation, mol: Any, guides: list[Array], grid: int = 3
     metal = has_metal(mol.elements)
     field = solver(mol, task.method, min(grid, 2) if metal else grid, fitted=metal or mol.nao > EXACT_UP_TO)
     field.conv_tol = 2e-6 if metal else 1e-7
-    return dft.solved(field, dft.one_guide(guides))
+    return convergence.solved(field, convergence.one_guide(guides))
 
 
 def state(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     """Its orbitals are a restricted guide and, for an open shell, the α and β ones, whose symmetry may be broken."""
     field = by_dft(mol, task.method)
-    alpha, beta = dft.occupied_by_spin(field)
+    alpha, beta = convergence.occupied_by_spin(field)
     found = [occupied_of(field), alpha, np.pad(beta, ((0, 0), (0, mol.spin)))][: 3 if mol.spin else 1]
     return Result({task.method: float(field.e_tot)}, orbitals=tuple(pack(each, task.basis) for each in found))
 
@@ -42,7 +42,9 @@ def energy(task: Calculation, mol: Any, guides: list[Array], workspace: Workspac
     spin = mol.spin / 2
     return Result(
         {task.method: float(field.e_tot) + dispersion(task.geometry, task.method)[0]},
-        notes=() if dft.resembles(field, dft.one_guide(guides)) else (STATE_DIFFERS.format(task.method),),
+        notes=()
+        if convergence.resembles(field, convergence.one_guide(guides))
+        else (STATE_DIFFERS.format(task.method),),
         diagnostics={"spin_contamination": float(field.spin_square()[0]) - spin * (spin + 1) if spin else 0.0},
         arrays={"populations": tuple(natural_populations(field).tolist())} if task.option("populations") else {},
     )
@@ -62,8 +64,8 @@ def solvation(task: Calculation, mol: Any, guides: list[Array], workspace: Works
     energies, density = {"gas": float(gas.e_tot)}, gas.make_rdm1()
     model = smd.SMD(mol, task.option("solvent"))
     model.sasa_ng = _SURFACE_POINTS
-    guide = None if has_metal(mol.elements) else dft.one_guide(guides)  # a d shell may have left it already
-    solution = dft.converge(smd.smd_for_scf(gas, model), density, guide)
+    guide = None if has_metal(mol.elements) else convergence.one_guide(guides)  # a d shell may have left it already
+    solution = convergence.converge(smd.smd_for_scf(gas, model), density, guide)
     return Result(energies | {"solution": float(solution.e_tot)})
 
 
@@ -72,7 +74,7 @@ def smeared(task: Calculation, mol: Any, guides: list[Array], workspace: Workspa
     field = solver(mol, task.method, grid=1)
     kelvin = 5000 + 20000 * field._numint.libxc.hybrid_coeff(field.xc)
     field = scf.addons.smearing_(field, sigma=kelvin * BOLTZMANN, method="fermi", fix_spin=bool(mol.spin))
-    start = None if (guide := dft.one_guide(guides)) is None else dft.density_of(mol, guide)
+    start = None if (guide := convergence.one_guide(guides)) is None else convergence.density_of(mol, guide)
     for damping in (0, 0.7):
         field.set(damp=damping, diis_start_cycle=1 + 20 * bool(damping), max_cycle=100, conv_tol=1e-6).kernel(start)
         if field.converged:

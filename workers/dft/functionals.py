@@ -11,8 +11,8 @@ from pyscf import dft, lib, scf
 
 from ccladder.chem.errors import InputError
 from ccladder.chem.geometry import BOHR, Geometry
-from ccladder.workers.fitted_field import FittedField
-from ccladder.workers.quadrature import Quadrature, by_atom
+from ccladder.workers.dft.fitted_field import FittedField
+from ccladder.workers.dft.quadrature import Quadrature, by_atom
 from ccladder.workers.workspace import Array
 
 FITTING = "def2-universal-jkfit"

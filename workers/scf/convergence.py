@@ -1,4 +1,4 @@
-"""Converging a DFT solver on the intended state."""
+"""Converging PySCF's SCF objects, for DFT and UHF: restricted for closed shells, unrestricted for open ones."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from ccladder.chem.elements import has_metal
-from ccladder.workers.d_shell import stirred
 from ccladder.workers.failures import ChemistryError
-from ccladder.workers.guides import orthonormal_basis
-from ccladder.workers.scf_steps import Point, canonical, descent
+from ccladder.workers.scf.d_shell import random_turn, stirred
+from ccladder.workers.scf.guides import orthonormal_basis
+from ccladder.workers.scf.steps import Point, canonical, descent
 from ccladder.workers.workspace import Array
 
 _UNCONVERGED = "the SCF did not converge to the intended state, by DIIS or by descent"
 _MOST_STEPS, _ROUGH_CYCLES = 300, 20
 _SOFTEST = 0.1  # Eh
 _STIR = 0.6  # radians
+_FRONTIER = 4  # orbitals on each side of the gap
 _SAME_STATE = 0.5  # the least overlap of any occupied orbital with the guide's
 
 
@@ -126,6 +127,12 @@ def _stable(field: Any) -> Any:
     if not field.mol.spin and np.diff(field.mo_energy[filled - 1 : filled + 1]).min(initial=1) > 0.1:
         return field
     with suppress(ChemistryError):
+        # PySCF's analysis misses an instability that would break an exact symmetry.
+        nudged = _natural_orbitals(field, field.make_rdm1())
+        nudged = nudged @ canonical(nudged.mT @ field.get_fock() @ nudged, _occupations(field.mol, nudged))
+        frontier = nudged[..., max(field.mol.nelec[1] - _FRONTIER, 0) : filled + _FRONTIER]
+        frontier[:] = frontier @ random_turn(np.random.default_rng(0), frontier.shape[-1], _STIR / 4)
+        field = descend(field, nudged)
         for _ in range(5):
             orbitals, _, stable, _ = field.stability(return_status=True, nroots=1, tol=1e-3)
             if stable:

@@ -8,8 +8,8 @@ from pyscf import lo
 from ccladder.chem.geometry import Geometry
 from ccladder.chem.surfaces import HALOGENS, accessible_area, first_metal
 from ccladder.workers.calculations import Calculation, Result
-from ccladder.workers.functionals import dispersion
-from ccladder.workers.kohn_sham import natural_populations, solved_field
+from ccladder.workers.dft.functionals import dispersion
+from ccladder.workers.dft.kohn_sham import natural_populations, solved_field
 from ccladder.workers.workspace import Array, Workspace
 
 _LEAST_ORDER = 0.1  # of a bond to hydrogen

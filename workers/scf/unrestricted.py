@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from pyscf import scf
 
-from ccladder.workers import dft
 from ccladder.workers.fitting import Factors
+from ccladder.workers.scf import convergence
 from ccladder.workers.workspace import Array
 
 
@@ -26,4 +26,6 @@ def solve(mol: Any, guide: Array, factors: Factors) -> Any:
         return np.reshape(coulomb, np.shape(densities)), np.reshape(exchange, np.shape(densities))
 
     field = scf.uhf.UHF(mol).sfx2c1e() if mol.relativistic else scf.uhf.UHF(mol)
-    return dft.solved(field.set(conv_tol=1e-9, conv_check=False, direct_scf=False, chkfile=None, get_jk=get_jk), guide)
+    return convergence.solved(
+        field.set(conv_tol=1e-9, conv_check=False, direct_scf=False, chkfile=None, get_jk=get_jk), guide
+    )

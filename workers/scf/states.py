@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from ccladder.chem.elements import has_metal
-from ccladder.workers import dft
 from ccladder.workers.cc.mp2 import hole_energies, mp2
 from ccladder.workers.cc.orbitals import ActiveSpace, frozen_count
-from ccladder.workers.d_shell import stirred
+from ccladder.workers.dft.functionals import solver
 from ccladder.workers.failures import ChemistryError
-from ccladder.workers.functionals import solver
-from ccladder.workers.guides import occupied_of
-from ccladder.workers.hartree_fock import Determinant, HartreeFock, occupations_of
+from ccladder.workers.scf import convergence
+from ccladder.workers.scf.d_shell import stirred
+from ccladder.workers.scf.guides import occupied_of
+from ccladder.workers.scf.hartree_fock import Determinant, HartreeFock, occupations_of
 from ccladder.workers.workspace import Array, Checkpoint
 
 _HOLES_SCREENED = 7
@@ -135,4 +135,4 @@ def by_dft(mol: Any, functional: str) -> Any:
     """A stable solution, on a coarse grid."""
     field = solver(mol, functional, grid=1).set(conv_tol=1e-6)
     # A d shell has plateaus, on which the energy seems to have settled.
-    return dft.ground_state(field.set(conv_tol=1e-5, conv_tol_grad=5e-4) if has_metal(mol.elements) else field)
+    return convergence.ground_state(field.set(conv_tol=1e-5, conv_tol_grad=5e-4) if has_metal(mol.elements) else field)

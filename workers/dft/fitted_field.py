@@ -9,7 +9,7 @@ from pyscf.ao2mo.outcore import balance_partition
 from pyscf.gto import moleintor
 from scipy import linalg
 
-from ccladder.workers.quadrature import by_atom, single
+from ccladder.workers.dft.quadrature import by_atom, single
 from ccladder.workers.workspace import Array
 
 _UNPACKED_BYTES = 2**22  # stays in the processor's cache

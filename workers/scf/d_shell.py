@@ -10,8 +10,13 @@ import numpy as np
 from scipy.linalg import eigh, expm
 
 from ccladder.chem.elements import D_BLOCK
-from ccladder.workers.scf_steps import classes
+from ccladder.workers.scf.steps import classes
 from ccladder.workers.workspace import Array
+
+
+def random_turn(random: np.random.Generator, size: int, angle: float) -> Array:
+    angles = np.tril(random.normal(0, angle, (size, size)), -1)
+    return expm(angles - angles.T)
 
 
 def stirred(mol: Any, orbitals: Array, occupations: Array, angle: float, seed: int = 0) -> Array | None:
@@ -28,8 +33,8 @@ def stirred(mol: Any, orbitals: Array, occupations: Array, angle: float, seed: i
                 shares = shell @ spin[:, alike]
                 weights[alike], turn = np.linalg.eigh(shares.T @ shares)
                 spin[:, alike] = spin[:, alike] @ turn
-            active, angles = np.argsort(weights)[-5:], np.tril(random.normal(0, angle, (5, 5)), -1)
-            spin[:, active] = spin[:, active] @ expm(angles - angles.T)
+            active = np.argsort(weights)[-5:]
+            spin[:, active] = spin[:, active] @ random_turn(random, 5, angle)
             changed |= bool(np.ptp(filling[active]))
     return orbitals if changed else None
 

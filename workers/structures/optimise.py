@@ -19,11 +19,11 @@ from ccladder.chem import xtb
 from ccladder.chem.conformers import low_conformers
 from ccladder.chem.elements import has_metal
 from ccladder.chem.geometry import BOHR, Geometry, same_bonds
-from ccladder.workers import dft
+from ccladder.workers.dft.functionals import dispersion, nuclear_gradient, solver
 from ccladder.workers.diis import pulay_weights
 from ccladder.workers.failures import ChemistryError
-from ccladder.workers.functionals import dispersion, nuclear_gradient, solver
-from ccladder.workers.surrogate import descend
+from ccladder.workers.scf import convergence
+from ccladder.workers.structures.surrogate import descend
 from ccladder.workers.workspace import Array, Checkpoint
 
 #: The energy in Eh and its gradient in Eh/bohr.
@@ -167,9 +167,9 @@ def dft_surface(mol: Any, method: str, guide: Array | None, tight: bool = False)
         occupied = _carried(moved, root, earlier) if earlier else guide
         field.conv_tol, field.conv_tol_grad = (1e-8, 3e-6) if tight else (1e-6, 3e-4)
         if occupied is None or has_metal(geometry.symbols):
-            field = dft.solved(field, occupied)
+            field = convergence.solved(field, occupied)
         else:  # the hole may move as the atoms do
-            field = dft.converge(field, dft.density_of(mol, occupied))
+            field = convergence.converge(field, convergence.density_of(mol, occupied))
         earlier.append((moved.atom_coords().ravel(), root @ np.asarray(field.make_rdm1()) @ root))
         energy, gradient = dispersion(geometry, method)
         return float(field.e_tot) + energy, nuclear_gradient(field) + gradient

@@ -9,7 +9,7 @@ from pyscf.data.elements import COMMON_ISOTOPE_MASSES
 from ccladder.chem.geometry import BOHR, Geometry
 from ccladder.chem.xtb import XtbError
 from ccladder.workers.calculations import Result
-from ccladder.workers.optimise import Surface, internal_motions
+from ccladder.workers.structures.optimise import Surface, internal_motions
 from ccladder.workers.workspace import Array, Checkpoint
 
 _STEP = 0.008  # bohr, for the atom that moves furthest

@@ -8,8 +8,8 @@ from pyscf import scf
 
 from ccladder.workers.failures import ChemistryError
 from ccladder.workers.fitting import Factors
-from ccladder.workers.guides import orthonormal_basis
-from ccladder.workers.scf_steps import Point, Step, canonical, descent, pulay
+from ccladder.workers.scf.guides import orthonormal_basis
+from ccladder.workers.scf.steps import Point, Step, canonical, descent, pulay
 from ccladder.workers.workspace import Array, Checkpoint
 
 _SOFTEST = 0.2  # Eh

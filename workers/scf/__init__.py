@@ -1,0 +1,1 @@
+"""Finding an electronic state, and converging its orbitals."""

@@ -134,7 +134,7 @@ def _stable(field: Any) -> Any:
         frontier[:] = frontier @ random_turn(np.random.default_rng(0), frontier.shape[-1], _STIR / 4)
         field = descend(field, nudged)
         for _ in range(5):
-            orbitals, _, stable, _ = field.stability(return_status=True, nroots=1, tol=1e-3)
+            orbitals, _, stable, _ = field.stability(return_status=True, nroots=1, tol=1e-4)
             if stable:
                 break
             lower = descend(field, _natural_orbitals(field, field.make_rdm1(orbitals, field.mo_occ)))

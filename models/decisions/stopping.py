@@ -43,6 +43,8 @@ class Audit:
     #: The scored forecasts that are not members, and what each says of the tail, as a share of what a member does.
     others: int = 0
     worth: float = 1.0
+    #: The mean error itself of the later half of the members, weighted to stand for rows of every spread.
+    recent: float = 0.0
 
     @classmethod
     def of(cls, requests: Sequence[Request]) -> Self:
@@ -64,7 +66,9 @@ class Audit:
         worst = seen[-max(round(lost * len(ratios)), 1) :].mean() + seen.mean()
         others = np.array([ratio(request) for request in requests if request.why != AUDIT])
         found = cls._measured(seen, others[~np.isnan(others)])
-        return replace(found, mean=(1 - lost) * found.mean + lost * worst, worst=worst)
+        scored = np.array([(value, 1 / (member.spread or 1)) for value, member in zip(ratios, members, strict=True)])
+        later, weights = scored[~np.isnan(ratios)][len(seen) // 2 :].sum(0)
+        return replace(found, mean=(1 - lost) * found.mean + lost * worst, worst=worst, recent=later / weights)
 
     @classmethod
     def _measured(cls, audited: Floats, others: Floats) -> Self:
@@ -118,7 +122,8 @@ def claim(audit: Audit, spreads: Floats, covers: int, guess: float = 1.0) -> Cla
     bound = None
     if audit.size >= _FEWEST:
         margin = audit.margin(_effective_rows(spreads))
-        bound = float(max(spreads.sum() * audit.mean * margin, total) / covers)
+        # Early on, the spreads can shrink faster than the errors.
+        bound = float(max(spreads.sum() * audit.mean * margin, total, len(spreads) * audit.recent) / covers)
     return Claim(covers, float(total / covers), bound, float(total / len(spreads)))
 
 

@@ -90,3 +90,8 @@ def test_intervals_follow_the_errors_seen(scale):
     found = Calibration.of(ledger(errors))
     assert (np.abs(errors) < found.half_width).mean() == pytest.approx(0.9, abs=0.03)
     assert found.mean == pytest.approx(scale, rel=0.15)
+
+
+def test_spreads_that_collapse_do_not_take_the_bound_below_the_latest_errors():
+    audit = Audit.of(ledger([3.0] * 7 + [1.4] * 7))
+    assert claim(audit, np.full(3000, 0.05), 3000).upper_bound == pytest.approx(1.4)

@@ -83,7 +83,7 @@ def test_a_fault_of_the_database_does_not_fail_the_candidate():
 
 
 def test_a_molecule_that_falls_apart_is_flagged():
-    assert BONDS_CHANGED in evaluate("OO", "adiabatic-spin-splitting", "xtb//xtb").notes
+    assert BONDS_CHANGED in evaluate("CCl", "adiabatic-spin-splitting", "xtb//xtb").notes
 
 
 def test_a_stretched_bond_is_flagged_as_multireference():

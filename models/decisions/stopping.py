@@ -7,6 +7,7 @@ over their summed spread, whether or not the spreads tell easy rows from hard on
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import harmonic_mean
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ccladder.models.decisions.calibration import ratio
 from ccladder.models.records import AUDIT, Claim, Floats, Indices, Request
 
 _FEWEST = 3  # scored audit members before any bound is given
+_SETTLED = 30  # scored forecasts; with fewer, the spreads can shrink much faster than the errors
 _RISK = 0.04  # the most that one look at the bound may take
 _TAIL, _WILD = 2.0, 15.0  # times the audit's mean ratio: where the tail starts, and the most that a non-member counts
 # Variances are in squared means. Until it has been seen, the tail is taken to be about as heavy as a Student-t(2.5)'s.
@@ -43,8 +45,8 @@ class Audit:
     #: The scored forecasts that are not members, and what each says of the tail, as a share of what a member does.
     others: int = 0
     worth: float = 1.0
-    #: The mean error itself of the later half of the members, weighted to stand for rows of every spread.
-    recent: float = 0.0
+    #: The mean spread of the rows that the members were drawn from, as it was then.
+    spread: float = 0.0
 
     @classmethod
     def of(cls, requests: Sequence[Request]) -> Self:
@@ -66,9 +68,8 @@ class Audit:
         worst = seen[-max(round(lost * len(ratios)), 1) :].mean() + seen.mean()
         others = np.array([ratio(request) for request in requests if request.why != AUDIT])
         found = cls._measured(seen, others[~np.isnan(others)])
-        scored = np.array([(value, 1 / (member.spread or 1)) for value, member in zip(ratios, members, strict=True)])
-        later, weights = scored[~np.isnan(ratios)][len(seen) // 2 :].sum(0)
-        return replace(found, mean=(1 - lost) * found.mean + lost * worst, worst=worst, recent=later / weights)
+        spread = harmonic_mean(member.spread or 0 for member in members)  # since they were drawn in proportion to it
+        return replace(found, mean=(1 - lost) * found.mean + lost * worst, worst=worst, spread=spread)
 
     @classmethod
     def _measured(cls, audited: Floats, others: Floats) -> Self:
@@ -122,8 +123,9 @@ def claim(audit: Audit, spreads: Floats, covers: int, guess: float = 1.0) -> Cla
     bound = None
     if audit.size >= _FEWEST:
         margin = audit.margin(_effective_rows(spreads))
-        # Early on, the spreads can shrink faster than the errors.
-        bound = float(max(spreads.sum() * audit.mean * margin, total, len(spreads) * audit.recent) / covers)
+        unsettled = audit.size + audit.others < _SETTLED
+        summed = max(spreads.sum(), len(spreads) * audit.spread * unsettled)
+        bound = float(max(summed * audit.mean * margin, total) / covers)
     return Claim(covers, float(total / covers), bound, float(total / len(spreads)))
 
 

@@ -92,6 +92,9 @@ def test_intervals_follow_the_errors_seen(scale):
     assert found.mean == pytest.approx(scale, rel=0.15)
 
 
-def test_spreads_that_collapse_do_not_take_the_bound_below_the_latest_errors():
-    audit = Audit.of(ledger([3.0] * 7 + [1.4] * 7))
-    assert claim(audit, np.full(3000, 0.05), 3000).upper_bound == pytest.approx(1.4)
+def test_spreads_that_shrink_lower_the_bound_only_once_they_have_settled():
+    def gain(others):
+        audit = Audit.of(ledger([1.0] * 10) + ledger([1.0] * others, "chosen"))
+        return claim(audit, np.ones(500), 500).upper_bound / claim(audit, np.full(500, 0.25), 500).upper_bound
+
+    assert [gain(5), gain(40)] == pytest.approx([1, 4])

@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("ccladder needs Python 3.11 or newer; name one with PYTHON=" if sys.version_info < (3, 11) else 0)'
-	@echo "Installing into .venv. This takes a few minutes and 6 GB, most of it PyTorch."
+	@echo "Installing into .venv. This takes a few minutes and up to 6 GB, most of it PyTorch."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@

@@ -1,7 +1,7 @@
 """The tables of examples/helium: python benchmarks/helium_table.py campaign DIR, then casscf DIR, then organics
 
 campaign: splittings, diagnostics and geometries from the finished campaign of examples/helium/campaign.toml.
-casscf:   adds CASSCF's diagnostics for the states at the middle M-He distance.
+casscf:   adds CASSCF's diagnostics for MHe6 at the middle M-He distance. With a ligand, a state takes minutes.
 organics: the same diagnostics for small molecules, with a bond stretched in some.
 """
 
@@ -92,7 +92,7 @@ def add_casscf(folder: Folder) -> None:
     table, results = pd.read_csv(EXAMPLE / "states.csv").set_index(["id", "multiplicity"]), Stored()
     with open_store(folder) as store:
         for candidate in read_candidates(EXAMPLE / "structures.xyz"):
-            for frame in candidate.frames if candidate.id.endswith("_2A") else ():
+            for frame in candidate.frames if "(He)6" in candidate.id and candidate.id.endswith("_2A") else ():
                 one = replace(candidate, frames=(frame,), multiplicity=frame.multiplicity, low_spin=None)
                 for name, value in diagnostics(one, ("casscf",), results).items():
                     table.loc[(candidate.id, frame.multiplicity), name] = value

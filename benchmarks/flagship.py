@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=2, help="0 skips the campaign")
-    parser.add_argument("--sample", type=int, default=8, help="molecules for the wheel; 0 skips it")
+    parser.add_argument("--sample", type=int, default=6, help="molecules for the wheel; 0 skips it")
     options = parser.parse_args()
     table = pd.read_csv(FOLDER / "table.csv", index_col="id")
     table["reference_alone"] = table["hf_seconds"] + table["ccsd_t_cbs_seconds"]  # it needs the state search too

@@ -34,13 +34,16 @@ class TableModel:
 
         The folder is named after the table and the value, unless it is given.
         """
+        from threadpoolctl import threadpool_limits
+
         from ccladder.chem.readers.entries import plain, stem
         from ccladder.orchestrator.settings.options import validated
         from ccladder.orchestrator.tabular import fitting
         from ccladder.orchestrator.tabular.options import Fitting
 
         model = cls(dir or f"{stem(Path(table)) if isinstance(table, str | Path) else 'table'}-{plain(value)}-fit")
-        fitting.fit(table, model.folder, validated(Fitting, given(options) | {"value": value}), progress or _quiet)
+        with threadpool_limits(1):  # the matrices are small, and idle threads would spin
+            fitting.fit(table, model.folder, validated(Fitting, given(options) | {"value": value}), progress or _quiet)
         return model
 
     def summary(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ccladder.workers.workspace import Array, Shelf
 #: Up to this many basis functions, exact integrals cost no more than fitted ones.
 EXACT_UP_TO = 44
 BLOCK_BYTES = 2**26
-_UNPACKED_BYTES = 2**22  # stays in the processor's cache
+UNPACKED_BYTES = 2**22  # stays in the processor's cache
 
 
 class Factors:
@@ -39,13 +39,14 @@ class Factors:
         auxiliary = df.make_auxmol(mol, self.auxiliary)
         self.count = auxiliary.nao
         self._inverse = _inverse_factor(auxiliary.intor("int2c2e", hermi=1))
-        blocks: Iterable[Array] = _three_centre(mol, auxiliary)
+        found = three_centre(mol, auxiliary, "int3c2e", BLOCK_BYTES // (4 * mol.nao**2), aosym="s2ij")
+        blocks: Iterable[Array] = (block.T for _, block in found)
         if self.size < 6 * mol.nelectron and 4 * self.count * self.size**2 < BLOCK_BYTES:
             blocks, self._inverse = [self._whitened(np.concatenate(list(blocks)))], None
         self._blocks = [shelf.put(block) for block in blocks]
 
     def _unpacked(self) -> Iterator[tuple[slice, Array]]:
-        start, step = 0, max(_UNPACKED_BYTES // (8 * self.size**2), 1)
+        start, step = 0, max(UNPACKED_BYTES // (8 * self.size**2), 1)
         buffer = np.empty((step, self.size, self.size))
         for block in self._blocks:
             packed = block.get()
@@ -84,13 +85,14 @@ class Factors:
         return lib.unpack_tril(packed)
 
 
-def _three_centre(mol: Any, auxiliary: Any) -> Iterator[Array]:
-    joined = mol + auxiliary
-    name = joined._add_suffix("int3c2e")
-    options = moleintor.make_cintopt(joined._atm, joined._bas, joined._env, name)
-    for first, last, _ in balance_partition(auxiliary.ao_loc, max(BLOCK_BYTES // (4 * mol.nao**2), 16)):
+def three_centre(mol: Any, auxiliary: Any, kind: str, most: int, **layout: Any) -> Iterator[tuple[slice, Array]]:
+    """libcint's integrals of that kind for about `most` fitting functions at a time, and which those are."""
+    joined, starts = mol + auxiliary, auxiliary.ao_loc
+    name, basis = joined._add_suffix(kind), (joined._atm, joined._bas, joined._env)
+    options = moleintor.make_cintopt(*basis, name)
+    for first, last, _ in balance_partition(starts, max(most, 16)):
         shells = (0, mol.nbas, 0, mol.nbas, mol.nbas + first, mol.nbas + last)
-        yield moleintor.getints(name, joined._atm, joined._bas, joined._env, shells, aosym="s2ij", cintopt=options).T
+        yield slice(starts[first], starts[last]), moleintor.getints(name, *basis, shells, cintopt=options, **layout)
 
 
 def _cholesky(matrix: Array, tolerance: float) -> Array:

@@ -18,7 +18,7 @@ from ccladder.workers.fitting import Factors
 from ccladder.workers.workspace import Workspace
 
 DIIS_DEPTH = 6
-_LARGEST_AMPLITUDE = 1.1  # a perfect diradical has 1; beyond that, (T) is off by hundreds of kcal/mol
+_LARGEST_AMPLITUDE = 1.1  # a perfect diradical has 1; beyond that, (T) means nothing
 #: The recovery sequence: level shift in Eh, iterations. Each starts afresh, and ends early if a third of its
 #: iterations do not halve the error.
 _ATTEMPTS = ((0.0, 60), (0.3, 120), (1.0, 240))

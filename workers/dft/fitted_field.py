@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 from pyscf import df, lib
-from pyscf.ao2mo.outcore import balance_partition
-from pyscf.gto import moleintor
 from scipy import linalg
 
 from ccladder.workers.dft.quadrature import by_atom, single
+from ccladder.workers.fitting import UNPACKED_BYTES, three_centre
 from ccladder.workers.workspace import Array
 
-_UNPACKED_BYTES = 2**22  # stays in the processor's cache
 _DERIVATIVE_BYTES = 2**24
 _SETTLED = 2e-3  # the largest change in the density matrix
 
@@ -31,7 +29,7 @@ class FittedField(df.DF):
 
     def _pieces(self) -> Iterator[Array]:
         """B, packed over μ ≥ ν, a few P at a time."""
-        step = max(_UNPACKED_BYTES // (8 * self.mol.nao**2), 4)
+        step = max(UNPACKED_BYTES // (8 * self.mol.nao**2), 4)
         for block in self.loop(8 * step):
             yield from np.split(block, range(step, len(block), step))
 
@@ -102,10 +100,5 @@ class FittedField(df.DF):
 
 def _derivatives(mol: Any, auxiliary: Any) -> Iterator[tuple[slice, Array]]:
     """(∇μ ν|P) as [axis, P, ν, μ], for a few P at a time."""
-    joined, starts = mol + auxiliary, auxiliary.ao_loc
-    name, basis = joined._add_suffix("int3c2e_ip1"), (joined._atm, joined._bas, joined._env)
-    options = moleintor.make_cintopt(*basis, name)
-    for first, last, _ in balance_partition(starts, max(_DERIVATIVE_BYTES // (24 * mol.nao**2), 16)):
-        shells = (0, mol.nbas, 0, mol.nbas, mol.nbas + first, mol.nbas + last)
-        found = moleintor.getints(name, *basis, shells, comp=3, cintopt=options)
-        yield slice(starts[first], starts[last]), found.transpose(0, 3, 2, 1)
+    for rows, found in three_centre(mol, auxiliary, "int3c2e_ip1", _DERIVATIVE_BYTES // (24 * mol.nao**2), comp=3):
+        yield rows, found.transpose(0, 3, 2, 1)

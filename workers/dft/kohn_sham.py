@@ -39,12 +39,10 @@ def state(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace
 def energy(task: Calculation, mol: Any, guides: list[Array], workspace: Workspace) -> Result:
     assert task.geometry is not None
     field = solved_field(task, mol, guides)
-    spin = mol.spin / 2
+    spin, kept = mol.spin / 2, convergence.resembles(field, convergence.one_guide(guides))
     return Result(
         {task.method: float(field.e_tot) + dispersion(task.geometry, task.method)[0]},
-        notes=()
-        if convergence.resembles(field, convergence.one_guide(guides))
-        else (STATE_DIFFERS.format(task.method),),
+        notes=() if kept else (STATE_DIFFERS.format(task.method),),
         diagnostics={"spin_contamination": float(field.spin_square()[0]) - spin * (spin + 1) if spin else 0.0},
         arrays={"populations": tuple(natural_populations(field).tolist())} if task.option("populations") else {},
     )

@@ -52,7 +52,7 @@ def density_of(mol: Any, occupied: Array) -> Array:
 
 def converge(field: Any, density: Array | None, guide: Array | None = None) -> Any:
     """Run the recovery sequence: DIIS, DIIS with a level shift, a descent. `guide` is the state to keep."""
-    for shift, cycles in ((field.level_shift, 50), (0.3, 150)):
+    for shift, cycles in ((0.0, 50), (0.3, 150)):
         trial = field.copy().set(level_shift=shift, max_cycle=cycles)
         if guide is not None and shift:
             _hold(trial, guide)
